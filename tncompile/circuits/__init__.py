@@ -1,0 +1,1 @@
+"""The circuit type, and the formulas, ansätze and starts that are made of it."""

@@ -1,0 +1,100 @@
+"""The one circuit type: ansatz, product formula, start and user's circuit alike."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tncompile.tensors.matrices import Array, apply_gate, kron
+
+IDENTITY = np.eye(2, dtype=complex)
+
+
+@dataclass(frozen=True)
+class Circuit:
+    """Two-qubit blocks in time order: `blocks[i]` acts on the sites `pairs[i]`.
+
+    The first site of a pair is the lower one, and the more significant in the 4×4 matrix.
+    One-qubit gates are part of the blocks; a block that is a product costs no two-qubit gate.
+    """
+
+    sites: int
+    pairs: Array
+    blocks: Array
+
+    def with_blocks(self, blocks: Array) -> "Circuit":
+        return replace(self, blocks=blocks)
+
+    @property
+    def bonds(self) -> Array:
+        """On a chain, the bond of each block."""
+        return self.pairs[:, 0]
+
+    @cached_property
+    def brick_layers(self) -> Array:
+        """On a chain, each block's earliest layer in a brickwork, where layers alternate in parity.
+
+        The first block sets the parity of layer 0.
+        """
+        bonds = self.bonds.tolist()
+        free, layers = [0] * self.sites, []
+        for bond in bonds:
+            layer = max(free[bond], free[bond + 1])
+            layer += (layer + bond + bonds[0]) % 2
+            free[bond] = free[bond + 1] = layer + 1
+            layers.append(layer)
+        return np.array(layers, dtype=int)
+
+    @property
+    def layers(self) -> int:
+        return int(self.brick_layers.max(initial=-1)) + 1
+
+    def to_dense(self) -> Array:
+        """On a chain, the 2ⁿ × 2ⁿ matrix, with site 0 the most significant."""
+        unitary = np.eye(2**self.sites, dtype=complex)
+        for bond, block in zip(self.bonds.tolist(), self.blocks, strict=True):
+            unitary = apply_gate(block, bond, unitary)
+        return unitary
+
+
+def chain_circuit(sites: int, bonds: Array, blocks: Array) -> Circuit:
+    return Circuit(sites, np.stack([bonds, bonds + 1], axis=1), blocks)
+
+
+def fuse(sites: int, gates: Iterable[tuple[tuple[int, ...], Array]]) -> Circuit:
+    """Merge one- and two-qubit gates, given as (sites, matrix) in time order, into few blocks."""
+    pairs: list[tuple[int, ...]] = []
+    blocks: list[Array] = []
+    latest: dict[int, int] = {}  # site: the last block on it
+    waiting: dict[int, Array] = {}  # site: its one-qubit gates since that block
+
+    def add(pair: tuple[int, ...], matrix: Array) -> None:
+        if pair[0] in waiting or pair[1] in waiting:
+            matrix = matrix @ kron(waiting.pop(pair[0], IDENTITY), waiting.pop(pair[1], IDENTITY))
+        index = latest.get(pair[0], -1)
+        if index == latest.get(pair[1]):
+            blocks[index] = matrix @ blocks[index]
+        else:
+            latest[pair[0]] = latest[pair[1]] = len(blocks)
+            pairs.append(pair)
+            blocks.append(matrix)
+
+    for where, matrix in gates:
+        if len(where) == 1:
+            waiting[where[0]] = matrix @ waiting[where[0]] if where[0] in waiting else matrix
+        elif where[0] < where[1]:
+            add(where, matrix)
+        else:
+            add(where[::-1], matrix.reshape(2, 2, 2, 2).transpose(1, 0, 3, 2).reshape(4, 4))
+    for site in sorted(waiting, key=lambda site: site in latest):
+        if site in waiting and site in latest:
+            gate, index = waiting.pop(site), latest[site]
+            factors = (gate, IDENTITY) if site == pairs[index][0] else (IDENTITY, gate)
+            blocks[index] = kron(*factors) @ blocks[index]
+        elif site in waiting:
+            bond = min(site, sites - 2)
+            add((bond, bond + 1), np.eye(4, dtype=complex))
+    return Circuit(
+        sites, np.array(pairs, int).reshape(-1, 2), np.array(blocks, complex).reshape(-1, 4, 4)
+    )

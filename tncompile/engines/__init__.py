@@ -1,0 +1,1 @@
+"""Contractions of Tr(U†V) and its derivatives, behind one protocol."""

@@ -1,0 +1,1 @@
+"""Native gates, and OpenQASM in both directions."""

@@ -1,0 +1,1 @@
+"""Pauli sums: models, file formats, and their arrangement as a chain."""

@@ -1,0 +1,1 @@
+"""Minimisation from callables: metric, direction and step control."""

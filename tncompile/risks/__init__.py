@@ -1,0 +1,1 @@
+"""Error figures, and how far each can be trusted."""

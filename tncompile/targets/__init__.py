@@ -1,0 +1,1 @@
+"""What a circuit is fitted to and measured against."""

@@ -1,0 +1,96 @@
+"""exp(−iH) as an MPO: one short step of a product formula, squared again and again.
+
+A squaring doubles the error that it is given. So the j-th one from the end may add only
+2¹⁻ʲ/j² of the tolerance that is still unspent, and the last one all of it. The tight early
+tolerances are cheap, because short times have small bonds.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tncompile.circuits.formulas import BLANES_MOAN_4, EVEN_FIRST, Formula
+from tncompile.hamiltonians.chain import Chain
+from tncompile.targets.circuit_mpo import time_slices
+from tncompile.tensors.machine import Budget
+from tncompile.tensors.matrices import evolve
+from tncompile.tensors.mpo import Mpo, distance, from_dense
+from tncompile.tensors.product import likely_width, multiply, product_cost
+
+ALWAYS_DENSE, MAX_DENSE = 7, 12  # sites
+# Error of two Blanes–Moan half steps over (commutator × norm³ × step⁵). Only a first guess.
+STEP_ERROR_CONSTANT = 2e-5
+
+
+def dense_cost(sites: int) -> tuple[float, float]:
+    """Multiply-adds and bytes for a target made by diagonalising H."""
+    return (12 * 8.0**sites, 160 * 4.0**sites) if sites <= MAX_DENSE else (math.inf, math.inf)
+
+
+def squaring_cost(sites: int, bond: float, next_bond: float) -> tuple[float, float]:
+    """Multiply-adds and bytes for one squaring."""
+    return product_cost(sites, bond, bond, likely_width(next_bond))
+
+
+def _first_step(chain: Chain, tolerance: float) -> tuple[Mpo, int]:
+    """The MPO of a step 2⁻ᵏ that is short enough for the tolerance, and k."""
+    norm = float(np.abs(np.linalg.eigvalsh(chain.bond_terms())).max())
+    guess = STEP_ERROR_CONSTANT * math.sqrt(chain.load()) * norm**3
+    squarings = 0
+    # The error is read off the step's order, which shows only once the step is below 1/norm.
+    while chain.load() and max(guess * (squarings + 2) / tolerance, norm**4) > 16**squarings:
+        squarings += 1
+    while True:
+        share = tolerance / 2**squarings / (squarings + 1)
+        step = chain.scaled(0.5**squarings)
+        (rough,), (fine,) = (
+            time_slices(Formula(EVEN_FIRST, BLANES_MOAN_4, steps).circuit(step), share / 2, math.inf)
+            for steps in (1, 2)
+        )
+        # At fourth order the fine one is off by 1/15 of their distance; 1/8 leaves a margin.
+        truncation = rough.deviation + fine.deviation
+        gap = distance(rough, fine)
+        deviation = fine.deviation + (gap + truncation) / 8
+        if deviation <= share or gap <= 2 * truncation + 1e-14 * chain.sites:
+            return replace(fine, deviation=deviation), squarings
+        squarings += 1
+
+
+def next_bond(bonds: list[float]) -> float:
+    """The bond after one more squaring. In the end log χ grows as the time, and so doubles."""
+    older, old, last = np.log(np.maximum([bonds[0] / 1.3] * 2 + bonds, 1)[-3:])
+    speedup = np.clip((last - old) / max(old - older, 0.1), 1.4, 2)
+    return math.exp(min(last + speedup * max(last - old, 0), 200))
+
+
+def doublings(chain: Chain, tolerance: float, budget: Budget) -> Iterator[tuple[Mpo, list[float]]]:
+    """Each MPO on the way to exp(−iH), with its bond and those predicted for the ones to come."""
+    mpo, squarings = _first_step(chain, tolerance)
+    bonds: list[float] = []
+    for left in range(squarings, -1, -1):
+        bonds.append(mpo.bond_dimension)
+        ahead = list(bonds)
+        for _ in range(left):
+            ahead.append(next_bond(ahead))
+        yield mpo, ahead[len(bonds) - 1 :]
+        if left:
+            # What earlier squarings left unspent is shared among the remaining ones.
+            spare = max(tolerance - mpo.deviation * 2**left, tolerance / 4)
+            share = spare / 2 ** (left - 1) / left**2
+            mpo = multiply(mpo, mpo, share, ahead[len(bonds)], budget)
+
+
+def evolution_mpo(chain: Chain, tolerance: float, budget: Budget) -> Mpo:
+    """exp(−iH) to within `tolerance`, or as near as rounding and the budget allow."""
+    if chain.sites > ALWAYS_DENSE:
+        dense_work, dense_size = dense_cost(chain.sites)
+        for mpo, bonds in doublings(chain, tolerance, budget):
+            if len(bonds) == 1:
+                return mpo
+            if squaring_cost(chain.sites, *bonds[:2])[0] > dense_work and dense_size < budget.memory:
+                break
+    hamiltonian = chain.to_dense()
+    rounding = 1e-15 * (chain.sites + float(np.linalg.norm(hamiltonian, 1)))
+    return from_dense(evolve(hamiltonian), tolerance / 2, rounding)

@@ -1,0 +1,92 @@
+"""What a job may use of the machine: threads, memory and time."""
+
+import math
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import psutil
+from threadpoolctl import threadpool_limits
+
+First = TypeVar("First")
+Second = TypeVar("Second")
+
+# Complex multiply-adds a second on one core. It turns counted work into nominal seconds, so that
+# effort is shared out without reading a clock and a seed always gives the same circuit.
+NOMINAL_RATE = 7e9
+
+
+def side_by_side(
+    first: Callable[[], First], second: Callable[[], Second], threaded: bool = True
+) -> tuple[First, Second]:
+    """Run two independent jobs, on two threads if asked. The results are the same either way."""
+    if not threaded:
+        return first(), second()
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(second)
+        return first(), pending.result()
+
+
+def available_memory() -> float:
+    """The bytes that this process can still take, under its own and its container's limits."""
+    limits = [psutil.virtual_memory().available]
+    if sys.platform == "linux":
+        process = psutil.Process()
+        used = process.memory_info()
+        if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
+            limits.append(address_space - used.vms)
+        with suppress(OSError, ValueError):
+            limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - used.rss)
+    return float(min(limits))
+
+
+@dataclass
+class Budget:
+    """One job's memory and clock. Long loops poll `stopped`, and wind up once it is set."""
+
+    max_seconds: float = math.inf
+    memory: float = field(default_factory=lambda: 0.7 * available_memory())
+    interrupted: bool = False
+    began: float = field(default_factory=time.perf_counter)
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self.began
+
+    @property
+    def stopped(self) -> str | None:
+        """Why the job must wind up, if it must."""
+        if self.interrupted:
+            return "interrupted"
+        return "time limit" if self.seconds >= self.max_seconds else None
+
+
+@contextmanager
+def own_machine(max_seconds: float | None = None, catch_interrupt: bool = False) -> Iterator[Budget]:
+    """Run a job with BLAS on one thread: numpy's and scipy's pools would fight over the cores.
+
+    With `catch_interrupt`, the first Ctrl-C only sets the budget's flag. A second one raises.
+    """
+    budget = Budget(math.inf if max_seconds is None else max_seconds)
+
+    def note_interrupt(*_: object) -> None:
+        budget.interrupted = True
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    # Freeing one large block makes glibc keep later ones on its heap. Otherwise every boundary
+    # is mapped and faulted in afresh, which takes a fifth of a fit's time.
+    np.empty(30 * 2**20, np.uint8)
+    with ExitStack() as stack:
+        stack.enter_context(threadpool_limits(1))
+        if catch_interrupt and threading.current_thread() is threading.main_thread():
+            previous = signal.signal(signal.SIGINT, note_interrupt)
+            stack.callback(signal.signal, signal.SIGINT, previous or signal.SIG_DFL)
+        yield budget

@@ -1,0 +1,60 @@
+"""Small dense matrices. In a Kronecker product, the first qubit is the most significant."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+PAULIS: Array = np.array(
+    [[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]]
+)
+
+
+def kron(first: Array, second: Array) -> Array:
+    """The Kronecker product of one-qubit matrices, over any leading axes."""
+    product: Array = first[..., :, None, :, None] * second[..., None, :, None, :]
+    return product.reshape(*product.shape[:-4], 4, 4)
+
+
+# Entry 4a + b is PAULIS[a] ⊗ PAULIS[b].
+PAULI_PAIRS = kron(PAULIS[:, None], PAULIS[None, :]).reshape(16, 4, 4)
+
+
+def dagger(matrices: Array) -> Array:
+    """The conjugate transpose, over any leading axes."""
+    return matrices.conj().swapaxes(-1, -2)
+
+
+def evolve(hamiltonians: Array, time: float | Array = 1.0) -> Array:
+    """exp(−iHt) for Hermitian H, over any leading axes. `time` broadcasts against them."""
+    energies, states = np.linalg.eigh(hamiltonians)
+    phases = np.exp(-1j * np.asarray(time)[..., None] * energies)
+    result: Array = (states * phases[..., None, :]) @ dagger(states)
+    return result
+
+
+def from_pauli_pairs(coefficients: Array) -> Array:
+    """Σ c·P over the 16 Pauli pairs, which the last axis lists."""
+    matrices: Array = coefficients @ PAULI_PAIRS.reshape(16, 16)
+    return matrices.reshape(*coefficients.shape[:-1], 4, 4)
+
+
+def pauli_traces(matrices: Array) -> Array:
+    """Tr(P·M) for the 16 Pauli pairs, along a last axis that replaces the matrix."""
+    traces: Array = matrices.reshape(-1, 16) @ PAULI_PAIRS.conj().reshape(16, 16).T
+    return traces.reshape(*matrices.shape[:-2], 16)
+
+
+def transfer_matrices(blocks: Array) -> Array:
+    """R[a, b] = Tr(Pₐ·G·P_b·G†)/4 for each block G."""
+    doubled = blocks[:, :, None, :, None] * blocks.conj()[:, None, :, None, :]
+    paulis = PAULI_PAIRS.reshape(16, 16)
+    return np.ascontiguousarray((paulis.conj() @ doubled.reshape(-1, 16, 16) @ paulis.T).real / 4)
+
+
+def apply_gate(gate: Array, bond: int, operator: Array) -> Array:
+    """Multiply a dense operator from the left by a gate on sites `bond` and `bond + 1`."""
+    result: Array = gate @ operator.reshape(2**bond, 4, -1)
+    return result.reshape(operator.shape)

@@ -1,0 +1,33 @@
+"""Truncated singular value decompositions that return what they dropped."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from tncompile.tensors.matrices import Array
+
+# Below this weight, singular values of a unit-norm matrix are rounding noise. Keeping them would
+# make bonds grow without adding accuracy.
+NOISE_WEIGHT = 1e-29
+
+
+class Split(NamedTuple):
+    """matrix ≈ left · diag(values) · right, with `discarded` the squared norm of the rest."""
+
+    left: Array
+    values: Array
+    right: Array
+    discarded: float
+
+
+def truncated_svd(matrix: Array, max_discarded: float) -> Split:
+    """Keep the fewest singular values, at least one, that drop at most `max_discarded` weight."""
+    try:
+        left, values, right = np.linalg.svd(matrix, full_matrices=False)
+    except np.linalg.LinAlgError:  # the divide-and-conquer driver can fail to converge
+        left, values, right = scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
+    tails = np.cumsum(values[::-1] ** 2)[::-1]
+    keep = max(1, np.count_nonzero(tails > max(max_discarded, NOISE_WEIGHT)))
+    discarded = float(tails[keep]) if keep < len(values) else 0.0
+    return Split(left[:, :keep], values[:keep], right[:keep], discarded)

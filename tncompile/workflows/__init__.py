@@ -1,0 +1,1 @@
+"""Whole jobs: compile, verify and inspect."""
