@@ -9,23 +9,22 @@ from tncompile.circuits.circuit import Circuit, chain_circuit
 from tncompile.hamiltonians.chain import repeat_middle
 from tncompile.tensors.matrices import Array, evolve, from_pauli_pairs, transfer_matrices
 
-PAULI_GENERATORS = np.eye(16)[1:]
-ONE_QUBIT = np.array([(pair < 4) or (pair % 4 == 0) for pair in range(1, 16)])
-
 
 @dataclass(frozen=True)
 class Ansatz:
     """A brickwork whose blocks are products of factors, the first of which acts first.
 
     `factors[j][i]` is factor j of block i. It moves as F → exp(−i·Σθₚ·Aₚ)·F, where
-    `directions[j][i, p]` holds the 16 Pauli coefficients of Aₚ; a zero row pins a parameter.
+    `directions[j][i, p]` holds the 16 Pauli coefficients of Aₚ; a zero row is no parameter.
     Parameters are listed block by block. Blocks are listed layer by layer.
+    However it moves, no block gets an operator rank above `rank`.
     """
 
     sites: int
     bonds: Array
     factors: tuple[Array, ...]
     directions: tuple[Array, ...]
+    rank: int = 4
 
     @cached_property
     def circuit(self) -> Circuit:
@@ -33,37 +32,48 @@ class Ansatz:
         return chain_circuit(self.sites, self.bonds, blocks)
 
     @cached_property
+    def _free(self) -> Array:
+        return np.concatenate([own.any(axis=2) for own in self.directions], axis=1)
+
+    @property
+    def owners(self) -> Array:
+        """The block of each parameter."""
+        return np.nonzero(self._free)[0]
+
+    @cached_property
     def generators(self) -> Array:
-        """Pauli coefficients of each A with ∂G/∂θ = −iA·G, as (block G, parameter θ, 16)."""
+        """For each parameter θ, the 16 Pauli coefficients of A, where ∂G/∂θ = −iA·G."""
         carried = self.directions[0]
         for factor, own in zip(self.factors[1:], self.directions[1:], strict=True):
             moved = carried @ transfer_matrices(factor).swapaxes(1, 2)
             carried = np.concatenate([moved, own], axis=1)
-        return carried
+        return np.asarray(carried[self._free])
 
     def moved(self, step: Array) -> "Ansatz":
+        angles = np.zeros(self._free.shape)
+        angles[self._free] = step
         edges = np.cumsum([own.shape[1] for own in self.directions])[:-1]
-        parts = np.split(step.reshape(len(self.bonds), 1, -1), edges, axis=2)
-        factors = tuple(
-            evolve(from_pauli_pairs((part @ own)[:, 0])) @ factor
-            for part, own, factor in zip(parts, self.directions, self.factors, strict=True)
-        )
+        factors = tuple(factor.copy() for factor in self.factors)
+        parts = np.split(angles, edges, axis=1)
+        for part, own, factor in zip(parts, self.directions, factors, strict=True):
+            rows = part.any(axis=1)
+            factor[rows] = evolve(from_pauli_pairs((part[:, None] @ own)[rows, 0])) @ factor[rows]
         return replace(self, factors=factors)
-
-    def _take(self, sites: int, bonds: Array, blocks: Array) -> "Ansatz":
-        factors = tuple(factor[blocks] for factor in self.factors)
-        return Ansatz(sites, bonds, factors, tuple(own[blocks] for own in self.directions))
 
     def stretched(self, sites: int) -> "Ansatz":
         """The same on a longer chain, with the blocks of the two middle bonds repeated."""
         grid = np.full((self.circuit.layers, self.sites - 1), -1)
         grid[self.circuit.brick_layers, self.bonds] = np.arange(len(self.bonds))
         grid = grid[:, repeat_middle(self.sites, sites)[:-1]]
-        return self._take(sites, np.nonzero(grid >= 0)[1], grid[grid >= 0])
+        blocks = grid[grid >= 0]
+        factors = tuple(factor[blocks] for factor in self.factors)
+        directions = tuple(own[blocks] for own in self.directions)
+        return Ansatz(sites, np.nonzero(grid >= 0)[1], factors, directions, self.rank)
 
 
-def free_blocks(circuit: Circuit, coupled: Array) -> Ansatz:
-    """Any two-qubit gate on the `coupled` bonds, and any one-qubit gates on the others."""
-    free = coupled[circuit.bonds, None] | ONE_QUBIT
-    directions = free[:, :, None] * PAULI_GENERATORS
-    return Ansatz(circuit.sites, circuit.bonds, (circuit.blocks,), (directions,))
+def ends_wires(sites: int, bonds: Array) -> Array:
+    """For each block and each of its two sites, whether no later block acts there."""
+    pairs, blocks = bonds[:, None] + np.arange(2), np.arange(len(bonds))[:, None]
+    last = np.zeros(sites, int)
+    np.maximum.at(last, pairs, blocks)
+    return np.asarray(last[pairs] == blocks)

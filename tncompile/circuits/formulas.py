@@ -8,7 +8,7 @@ import numpy as np
 
 from tncompile.circuits.circuit import Circuit, chain_circuit
 from tncompile.hamiltonians.chain import Chain
-from tncompile.tensors.matrices import PAULIS, Array, evolve, kron
+from tncompile.tensors.matrices import PAULIS, Array, evolve, kron, sum_over_bonds
 
 # (group, weight) in time order: each stands for exp(−i·weight·group).
 Stages = tuple[tuple[int, float], ...]
@@ -80,6 +80,14 @@ class Group:
     parities: tuple[int, ...]
     fields: Array | None = None
 
+    def to_dense(self) -> Array:
+        sites = len(self.terms) + 1
+        on_bonds = np.isin(np.arange(sites - 1) % 2, self.parities)[:, None, None] * self.terms
+        if self.fields is not None:
+            on_bonds = on_bonds + kron(self.fields[:-1], PAULIS[0])
+            on_bonds[-1] += kron(PAULIS[0], self.fields[-1])
+        return sum_over_bonds(on_bonds)
+
 
 @dataclass(frozen=True)
 class Splitting:
@@ -100,11 +108,18 @@ class Splitting:
             for part in self.parts
         )
 
-    def layers(self, stages: Stages) -> int:
+    @property
+    def by_bonds(self) -> bool:
+        return isinstance(self.parts[0], int)
+
+    @property
+    def first_parity(self) -> int:
+        return self.parts[0] if isinstance(self.parts[0], int) else self.parity
+
+    def layers(self, stages: Stages, merge: bool = True) -> int:
         """The layers of blocks in a formula with these stages."""
-        if isinstance(self.parts[0], int):
-            return len(stages)
-        return 1 + sum(_couples(self.parts[group]) for group, _ in stages)
+        coupling = sum(_couples(self.parts[group]) for group, _ in stages)
+        return coupling if self.by_bonds else coupling + 1 if merge else 2 * coupling
 
     def groups(self, chain: Chain) -> list[Group]:
         return [
@@ -132,11 +147,16 @@ def _select(chain: Chain, labels: tuple[str, ...], parity: int) -> Group:
     )
 
 
-def splittings(chain: Chain) -> list[Splitting]:
-    """Even and odd bonds and, for XX, YY and ZZ couplings, commuting groups; each both ways."""
+def splittings(chain: Chain, conserving: bool = False) -> list[Splitting]:
+    """Even and odd bonds and, for XX, YY and ZZ couplings, commuting groups; each both ways.
+
+    With `conserving`, XX is never parted from YY: only their sum commutes with ΣZ.
+    """
     found = [EVEN_FIRST, ODD_FIRST]
     present = chain.couplings.any(axis=0)
     if not present.any() or (present & ~np.eye(3, dtype=bool)).any():
+        return found
+    if conserving and present[0, 0]:
         return found
     axes = [a for a, used in zip("XYZ", present.diagonal(), strict=True) if used]
     fields = [a for a, used in zip("XYZ", chain.fields.any(axis=0), strict=True) if used]
@@ -148,10 +168,10 @@ def splittings(chain: Chain) -> list[Splitting]:
     return list(dict.fromkeys(found))
 
 
-def formula_circuit(groups: Sequence[Group], stages: Stages) -> Circuit:
-    """The stages as a brickwork of at least two layers, merged wherever neighbours allow.
+def formula_circuit(groups: Sequence[Group], stages: Stages, merge: bool = True) -> Circuit:
+    """The stages as a brickwork of at least two layers.
 
-    A group on both parities starts on that of the open layer, so it adds one layer, not two.
+    With `merge`, a group on both parities starts in the open layer, so it adds one layer, not two.
     """
     sites = len(groups[0].terms) + 1
     waiting = np.tile(np.eye(2, dtype=complex), (sites, 1, 1))  # one-qubit gates in no block yet
@@ -170,8 +190,12 @@ def formula_circuit(groups: Sequence[Group], stages: Stages) -> Circuit:
         layers.append((bonds, np.tile(np.eye(4, dtype=complex), (len(bonds), 1, 1))))
 
     add_layer()
+    begun = False
     for index, weight in stages:
         group = groups[index]
+        if group.parities and begun and not merge:
+            add_layer()
+        begun |= bool(group.parities)
         for parity in sorted(group.parities, key=lambda parity: parity != open_parity()):
             if parity != open_parity():
                 add_layer()

@@ -15,4 +15,7 @@ class Engine(Protocol):
         """T."""
 
     def environments(self, blocks: Array) -> tuple[complex, Array]:
-        """T, and ∂T/∂blocks. T is linear in each block, so T = Σ environments[i]·blocks[i]."""
+        """T, and ∂T/∂blocks. T is linear in each block, so T = Σ environments[i]·blocks[i].
+
+        An engine for blocks of limited rank gives the part of ∂T/∂blocks that keeps the rank.
+        """

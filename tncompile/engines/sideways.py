@@ -20,7 +20,7 @@ import numpy as np
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.tensors.machine import side_by_side
-from tncompile.tensors.matrices import Array
+from tncompile.tensors.matrices import Array, realigned, upright
 from tncompile.tensors.mpo import IDENTITY_SITE, Mpo, mirrored
 
 # Multiply-adds per cell below which a second thread costs more in hand-overs than it gains.
@@ -146,9 +146,8 @@ class SidewaysEngine:
         return work * sites / 2, 16 * stored
 
     def _sweep_inward(self, blocks: Array) -> tuple[_Half, _Half]:
-        sideways = blocks.reshape(-1, 2, 2, 2, 2).transpose(0, 3, 1, 4, 2).reshape(-1, 4, 4)
         maps = self._empty.copy()
-        maps[self._slots] = self._mirror(sideways)
+        maps[self._slots] = self._mirror(realigned(blocks))
         left, right = self._cells
         return side_by_side(
             lambda: _Half(left, maps[: len(left)], self._end),
@@ -171,5 +170,4 @@ class SidewaysEngine:
             self._threaded,
         )
         sideways = self._mirror(np.concatenate(halves)[self._slots])
-        upright = sideways.reshape(-1, 2, 2, 2, 2).transpose(0, 2, 4, 1, 3).reshape(-1, 4, 4)
-        return complex(left.boundary @ right.boundary), upright
+        return complex(left.boundary @ right.boundary), upright(sideways)

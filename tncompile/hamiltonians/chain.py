@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tncompile.tensors.matrices import Array, apply_gate, from_pauli_pairs
+from tncompile.tensors.matrices import Array, from_pauli_pairs, sum_over_bonds
 
 
 def repeat_middle(short: int, long: int) -> Array:
@@ -36,12 +36,14 @@ class Chain:
         """For each bond, whether any term acts across it."""
         return np.asarray(self.couplings.any(axis=(1, 2)))
 
+    def changes_number(self) -> Array:
+        """For each bond, whether its terms fail to commute with ΣZ by more than rounding."""
+        terms, number = self.bond_terms(), np.array([0, 1, 1, 2])
+        changing = abs(terms[:, number[:, None] != number]).max(axis=1)
+        return np.asarray(changing > 1e-14 * abs(terms).max(axis=(1, 2)))
+
     def scaled(self, factor: float) -> "Chain":
         return Chain(factor * self.couplings, factor * self.fields)
-
-    def only_bonds(self, kept: Array) -> "Chain":
-        """The chain without the couplings of the bonds where `kept` is false."""
-        return Chain(self.couplings * kept[:, None, None], self.fields)
 
     def shortened(self, sites: int) -> "Chain | None":
         """The chain with its middle cut out, if that only repeats a pattern of two sites."""
@@ -49,7 +51,9 @@ class Chain:
         _, kept = np.unique(source, return_index=True)
         short = Chain(self.couplings[kept[:-1]], self.fields[kept])
         same = np.array_equal(short.fields[source], self.fields)
-        return short if same and np.array_equal(short.couplings[source[:-1]], self.couplings) else None
+        return (
+            short if same and np.array_equal(short.couplings[source[:-1]], self.couplings) else None
+        )
 
     def window(self, start: int, sites: int) -> "Chain":
         """The terms that lie wholly within a stretch of the chain."""
@@ -90,6 +94,4 @@ class Chain:
 
     def to_dense(self) -> Array:
         """The 2ⁿ × 2ⁿ matrix, with site 0 the most significant."""
-        identity = np.eye(2**self.sites, dtype=complex)
-        terms = enumerate(self.bond_terms())
-        return np.asarray(sum(apply_gate(term, bond, identity) for bond, term in terms))
+        return sum_over_bonds(self.bond_terms())

@@ -57,3 +57,8 @@ def _from_qiskit(operator: Any) -> PauliSum:
                 f"the term {label(string)} has the unbound coefficient {coefficient}"
             ) from None
     return collect(terms, max(operator.num_qubits, 1))
+
+
+def describe(target: object) -> str:
+    """The target as a report names it: as it was typed, or by its type."""
+    return os.fspath(target) if isinstance(target, str | os.PathLike) else type(target).__name__

@@ -51,7 +51,9 @@ def couplings(hamiltonian: PauliSum) -> list[tuple[int, ...]]:
     """The pairs of qubits that the terms join."""
     for string in hamiltonian.terms:
         if len(string) > 2:
-            raise InputError(f"the term {label(string)} acts on {len(string)} qubits; {ONLY_CHAINS}")
+            raise InputError(
+                f"the term {label(string)} acts on {len(string)} qubits; {ONLY_CHAINS}"
+            )
     return [(string[0][0], string[1][0]) for string in hamiltonian.terms if len(string) == 2]
 
 

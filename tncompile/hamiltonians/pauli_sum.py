@@ -47,7 +47,9 @@ def collect(terms: Iterable[Term], qubits: int = 1) -> PauliSum:
     for term in terms:
         name = f"{term.origin}the term {label(term.string)}"
         if not cmath.isfinite(term.coefficient) or abs(term.coefficient.real) > 1e300:
-            raise InputError(f"{name} has the coefficient {_show(term.coefficient)}, which is not finite")
+            raise InputError(
+                f"{name} has the coefficient {_show(term.coefficient)}, which is not finite"
+            )
         touched = {qubit for qubit, _ in term.string}
         if len(touched) < len(term.string):
             raise InputError(f"{name} names a qubit twice")

@@ -52,22 +52,26 @@ def _carry(
 class FisherMetric:
     """The metric at one point, over parameters listed block by block.
 
-    `generators[i, p]` holds the 16 Pauli coefficients of A, where ∂G/∂θ = −iA·G for block i.
+    `generators[p]` holds the 16 Pauli coefficients of A, where ∂G/∂θₚ = −iA·G for the block G
+    numbered `owners[p]`.
     """
 
-    def __init__(self, circuit: Circuit, generators: Array, window: int = WINDOW) -> None:
-        count, depth = generators.shape[1], circuit.brick_layers.tolist()
-        order = np.argsort(circuit.bonds, kind="stable")
-        self._order = (order[:, None] * count + np.arange(count)).ravel()
+    def __init__(
+        self, circuit: Circuit, generators: Array, owners: Array, window: int = WINDOW
+    ) -> None:
+        depth = circuit.brick_layers.tolist()
+        self._order = np.argsort(circuit.bonds[owners], kind="stable")
+        edges = np.searchsorted(owners, np.arange(len(depth) + 1)).tolist()
         middle = (circuit.layers - 1) // 2
         toward_middle: list[dict[int, Array]] = [{} for _ in range(circuit.layers)]
         on_bond: list[list[int]] = [[] for _ in range(circuit.sites - 1)]
         for index, transfer in enumerate(transfer_matrices(circuit.blocks)):
             bond, layer = int(circuit.bonds[index]), depth[index]
             toward_middle[layer][bond] = transfer if layer <= middle else transfer.T
-            on_bond[bond].append(index)
+            if edges[index] < edges[index + 1]:
+                on_bond[bond].append(index)
 
-        sizes = count * np.array([len(indices) for indices in on_bond])
+        sizes = np.bincount(circuit.bonds[owners], minlength=len(on_bond))
         width = int(np.convolve(sizes, np.ones(window, int)).max())
         # The lower band, in LAPACK's layout. `square[i, j]` is a view of entry (i, j), for i ≤ j.
         self._band = np.zeros((len(self._order) + 1, 2 * width))
@@ -81,16 +85,18 @@ class FisherMetric:
             reach = window if circuit.sites <= window else window // 2 - 1
             low, high = max(0, bond - reach), min(circuit.sites, bond + 2 + reach)
             vectors = np.zeros((4 ** (high - low), sizes[bond]))
-            for place, index in enumerate(indices):
-                layer = depth[index]
+            place = 0
+            for index in indices:
+                layer, own = depth[index], generators[edges[index] : edges[index + 1]]
                 path = (
                     toward_middle[layer + 1 : middle + 1]
                     if layer <= middle
                     else toward_middle[layer:middle:-1]
                 )
-                carried, start, stop = _carry(generators[index].T, bond, path, low, high)
+                carried, start, stop = _carry(own.T, bond, path, low, high)
                 rows = slice(0, 4 ** (high - start), 4 ** (high - stop))
-                vectors[rows, place * count : (place + 1) * count] = carried
+                vectors[rows, place : place + len(own)] = carried
+                place += len(own)
             columns.append(_Column(vectors, low, high, offset))
             for other in columns:
                 shared = other.vectors[: 4 ** (other.high - low)]

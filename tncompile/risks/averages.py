@@ -30,7 +30,9 @@ def _damped_weight(mpo: Mpo) -> float:
         letters = weighted @ tensor.reshape(len(tensor), 4, -1)
         started = np.tensordot(identity, letters, 1)
         carried = np.tensordot(others, letters, 1).reshape(-1, tensor.shape[3])
-        others = dagger(letters.reshape(carried.shape)) @ carried + dagger(started[1:]) @ started[1:]
+        others = (
+            dagger(letters.reshape(carried.shape)) @ carried + dagger(started[1:]) @ started[1:]
+        )
         identity = started[0]
     return float(others.real.item())
 

@@ -4,17 +4,20 @@ import cmath
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from tncompile.circuits.circuit import Circuit
-from tncompile.engines.choice import cheapest_plan
+from tncompile.engines.choice import Plan, cheapest_plan
 from tncompile.targets.circuit_mpo import circuit_factors
-from tncompile.targets.evolution import MAX_DENSE
+from tncompile.targets.evolution import squaring_cost
 from tncompile.targets.target import Target, certifying_tolerance
 from tncompile.tensors.machine import Budget
+from tncompile.tensors.matrices import realigned
 from tncompile.tensors.mpo import Mpo
 from tncompile.tensors.product import overlap_with_product
 
 EXACT_FRACTION, EXACT_FLOOR = 0.01, 1e-12
-EXACT_ENGINE_LAYERS = 13  # past this, the circuit's own MPO is the cheaper way
+WORK_PER_BLOCK = 3e6  # multiply-adds that take as long as adding a block to an MPO
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ class Certificate:
         return min(self.measured + self.uncertainty, 1.0)
 
     @property
+    def is_nil(self) -> bool:
+        """Whether the error is as low as can be shown."""
+        return self.measured <= self.uncertainty <= 100 * EXACT_FLOOR
+
+    @property
     def error(self) -> float:
         """The figure to report: the measured one if that is exact, else an upper bound."""
         return self.measured if self.is_exact else self.upper
@@ -48,13 +56,21 @@ def rounding_error(sites: int, blocks: int) -> float:
     return 2e-15 + 1e-16 * (4 * sites + blocks)
 
 
-def _overlap(target: Mpo, circuit: Circuit, tolerance: float, budget: Budget) -> tuple[complex, float]:
+def _exact_plan(target: Mpo, circuit: Circuit, budget: Budget) -> Plan | None:
+    """An engine for the overlap, unless the circuit's own MPO is the cheaper way."""
+    third_values = np.linalg.svd(realigned(circuit.blocks), compute_uv=False)[:, 2]
+    rank = 2 if third_values.max(initial=0) < 1e-14 else 4
+    bond = target.bond_dimension
+    plan = cheapest_plan(target.sites, bond, circuit.layers, rank)
+    by_mpo = squaring_cost(target.sites, bond, bond)[0] + WORK_PER_BLOCK * len(circuit.blocks)
+    return plan if plan.work / 4 <= by_mpo and plan.size <= budget.memory else None
+
+
+def _overlap(
+    target: Mpo, circuit: Circuit, tolerance: float, budget: Budget
+) -> tuple[complex, float]:
     """Tr(U†V)/2ⁿ, and how far the V that went into it is from the circuit."""
-    plan = cheapest_plan(target.sites, target.bond_dimension, circuit.layers)
-    cheap = circuit.layers <= EXACT_ENGINE_LAYERS or circuit.sites <= 8
-    if circuit.sites <= MAX_DENSE and target.bond_dimension > 100:
-        cheap = True
-    if cheap and plan.size <= budget.memory:
+    if plan := _exact_plan(target, circuit, budget):
         return plan.engine(target, circuit).overlap(circuit.blocks), 0.0
     later, earlier = circuit_factors(circuit, tolerance, budget)
     return overlap_with_product(target, later, earlier), later.deviation + earlier.deviation
@@ -66,9 +82,8 @@ def certify(target: Target, circuit: Circuit, expected_error: float) -> Certific
     `expected_error` only saves time. A guess that is too low makes the first target too fine.
     """
     tolerance, last_deviation = certifying_tolerance(expected_error), math.inf
-    deep = circuit.layers > EXACT_ENGINE_LAYERS
     while True:
-        mpo = target.fine(tolerance * (0.7 if deep else 1))
+        mpo = target.fine(tolerance)
         spare = max(tolerance - mpo.deviation, 0.3 * tolerance)
         overlap, own_deviation = _overlap(mpo, circuit, spare, target.budget)
         deviation = mpo.deviation + own_deviation

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit
-from tncompile.tensors.matrices import Array, dagger
 from tncompile.tensors.machine import Budget, side_by_side
+from tncompile.tensors.matrices import Array, dagger
 from tncompile.tensors.mpo import IDENTITY_SITE, Mpo, identity_mpo
 from tncompile.tensors.product import multiply
 from tncompile.tensors.truncation import truncated_svd

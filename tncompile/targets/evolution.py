@@ -46,7 +46,9 @@ def _first_step(chain: Chain, tolerance: float) -> tuple[Mpo, int]:
         share = tolerance / 2**squarings / (squarings + 1)
         step = chain.scaled(0.5**squarings)
         (rough,), (fine,) = (
-            time_slices(Formula(EVEN_FIRST, BLANES_MOAN_4, steps).circuit(step), share / 2, math.inf)
+            time_slices(
+                Formula(EVEN_FIRST, BLANES_MOAN_4, steps).circuit(step), share / 2, math.inf
+            )
             for steps in (1, 2)
         )
         # At fourth order the fine one is off by 1/15 of their distance; 1/8 leaves a margin.
@@ -89,7 +91,10 @@ def evolution_mpo(chain: Chain, tolerance: float, budget: Budget) -> Mpo:
         for mpo, bonds in doublings(chain, tolerance, budget):
             if len(bonds) == 1:
                 return mpo
-            if squaring_cost(chain.sites, *bonds[:2])[0] > dense_work and dense_size < budget.memory:
+            if (
+                squaring_cost(chain.sites, *bonds[:2])[0] > dense_work
+                and dense_size < budget.memory
+            ):
                 break
     hamiltonian = chain.to_dense()
     rounding = 1e-15 * (chain.sites + float(np.linalg.norm(hamiltonian, 1)))

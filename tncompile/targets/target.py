@@ -41,9 +41,10 @@ class Target:
 
     def coarse(self, error: float) -> Mpo:
         """An MPO with small bonds, good enough to fit at this error. Nearby errors share one."""
-        level = math.floor(math.log2(FITTING_RATIO * math.sqrt(min(max(error, 1e-14), 1))))
+        error = min(max(error, 1e-12), 1)
+        level = math.floor(math.log2(FITTING_RATIO * math.sqrt(error)))
         if level not in self._copies:
-            if self._built is None or self._built.deviation > 2.0**level / 2:
-                self.fine(2.0**level / 16)
+            if self._built is None or self._built.deviation > 2.0**level:
+                self.fine(certifying_tolerance(error))
             self._copies[level] = compress(self.fine(math.inf), 2.0**level)
         return self._copies[level]

@@ -70,7 +70,9 @@ class Budget:
 
 
 @contextmanager
-def own_machine(max_seconds: float | None = None, catch_interrupt: bool = False) -> Iterator[Budget]:
+def own_machine(
+    max_seconds: float | None = None, catch_interrupt: bool = False
+) -> Iterator[Budget]:
     """Run a job with BLAS on one thread: numpy's and scipy's pools would fight over the cores.
 
     With `catch_interrupt`, the first Ctrl-C only sets the budget's flag. A second one raises.

@@ -1,5 +1,6 @@
 """Small dense matrices. In a Kronecker product, the first qubit is the most significant."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ Array = NDArray[Any]
 PAULIS: Array = np.array(
     [[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]]
 )
+HADAMARD: Array = (PAULIS[1] + PAULIS[3]) / np.sqrt(2)
 
 
 def kron(first: Array, second: Array) -> Array:
@@ -20,6 +22,25 @@ def kron(first: Array, second: Array) -> Array:
 
 # Entry 4a + b is PAULIS[a] ⊗ PAULIS[b].
 PAULI_PAIRS = kron(PAULIS[:, None], PAULIS[None, :]).reshape(16, 4, 4)
+
+
+def pauli_rows(*labels: str) -> Array:
+    """The 16 Pauli coefficients of each label, such as "ZI" or "XY-YX"."""
+    rows = np.zeros((len(labels), 16))
+    for row, label in zip(rows, labels, strict=True):
+        for sign, first, second in re.findall(r"(-?)(\w)(\w)", label):
+            row[4 * "IXYZ".index(first) + "IXYZ".index(second)] = -1 if sign else 1
+    return rows
+
+
+def realigned(blocks: Array) -> Array:
+    """Blocks as matrices from (input, output) of the first site to the same of the second."""
+    return blocks.reshape(-1, 2, 2, 2, 2).transpose(0, 3, 1, 4, 2).reshape(-1, 4, 4)
+
+
+def upright(maps: Array) -> Array:
+    """The inverse of `realigned`."""
+    return maps.reshape(-1, 2, 2, 2, 2).transpose(0, 2, 4, 1, 3).reshape(-1, 4, 4)
 
 
 def dagger(matrices: Array) -> Array:
@@ -58,3 +79,9 @@ def apply_gate(gate: Array, bond: int, operator: Array) -> Array:
     """Multiply a dense operator from the left by a gate on sites `bond` and `bond + 1`."""
     result: Array = gate @ operator.reshape(2**bond, 4, -1)
     return result.reshape(operator.shape)
+
+
+def sum_over_bonds(terms: Array) -> Array:
+    """The dense sum of 4×4 terms, with term k on the sites k and k + 1."""
+    identity = np.eye(2 ** (len(terms) + 1), dtype=complex)
+    return np.asarray(sum(apply_gate(term, bond, identity) for bond, term in enumerate(terms)))

@@ -27,9 +27,9 @@ HURRIED_SECONDS = 5  # the most that a product takes once the job has been told 
 def absorb_sites(boundary: Array, later: Array, earlier: Array) -> Array:
     """Move a boundary one site to the right through a product, leaving its physical legs open.
 
-        0 --|          |           result: (0, output, input) × (later's bond, earlier's bond)
-        1 --| boundary |--[ later ]--
-        2 --|          |--[earlier]--
+    0 --|          |           result: (0, output, input) × (later's bond, earlier's bond)
+    1 --| boundary |--[ later ]--
+    2 --|          |--[earlier]--
     """
     kept, bond, _ = boundary.shape
     half = boundary.reshape(kept * bond, -1) @ earlier.reshape(len(earlier), -1)
@@ -102,7 +102,12 @@ def _sketches(later: Mpo, earlier: Mpo, width: int) -> Iterator[Array]:
 
 
 def _project(
-    later: Mpo, earlier: Mpo, sketches: list[Array], allowed: float, insist: bool, affordable: Callable[[int], bool]
+    later: Mpo,
+    earlier: Mpo,
+    sketches: list[Array],
+    allowed: float,
+    insist: bool,
+    affordable: Callable[[int], bool],
 ) -> tuple[list[Array], float] | None:
     """Left-canonical tensors of A·B and the weight that they miss.
 

@@ -1,0 +1,154 @@
+"""The command line: arguments in, one call, text out."""
+
+import argparse
+import math
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NoReturn
+
+import tncompile
+from tncompile.errors import InputError
+from tncompile.options import CHOICES, DEFAULT_ERROR
+
+# name: (type, placeholder, help). Each is the keyword of that name in Python.
+OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
+    "time": (float, "T", "the evolution time: the target is exp(-iHT)"),
+    "error": (
+        float,
+        "E",
+        f"the error to meet, 1 - |Tr(U'V)|^2/4^n (compile's default: {DEFAULT_ERROR:g})",
+    ),
+    "depth": (int, "D", "find the lowest error at this two-qubit depth or less"),
+    "gate": (str.lower, None, "the two-qubit gate that is written and counted (default: cz)"),
+    "basis": (str.lower, None, "the device whose gates are written (default: portable)"),
+    "ansatz": (
+        str.lower,
+        None,
+        "free blocks (the default), a formula with free coefficients, or the best formula",
+    ),
+    "conserve": (str.lower, None, "make the circuit commute with the sum of all Z"),
+    "gate_error": (float, "P", "minimise the error plus the noise of two-qubit gates with error P"),
+    "qubits": (int, "N", "the register's size (default: the highest index plus one)"),
+    "output": (str, "FILE.qasm", "where to write the circuit (default: standard output)"),
+    "format": (str.lower, None, "the OpenQASM version (default: qasm2)"),
+    "report": (str, "FILE.json", "where to write a JSON report"),
+    "max_seconds": (float, "S", "stop searching after this long, and write the best circuit"),
+    "seed": (int, "K", "the seed of the random starts (default: 0)"),
+}
+COMMANDS = {
+    "compile": ("find a shallow circuit for exp(-iHT), and certify it", list(OPTIONS)),
+    "verify": ("measure the error of any chain circuit", ["time", "error", "qubits", "report"]),
+    "inspect": ("say what a target holds, and whether it would fit", ["time", "error", "qubits"]),
+}
+EPILOG = """example:
+  tncompile compile ising:n=50 --time 2 --error 1e-4 --gate rzz -o ising.qasm
+
+exit status: 0 done, 1 the error was not met, 2 bad input or a job that cannot fit"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(argument_default=argparse.SUPPRESS, **settings)
+        # By default -1e-3 is taken for an option.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"tncompile: {message} (see {self.prog} --help)\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="tncompile",
+        description=tncompile.__doc__,
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"tncompile {tncompile.__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, (purpose, options) in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        command.add_argument(
+            "target", metavar="TARGET", help="a Hamiltonian file, or a model such as ising:n=50"
+        )
+        if name == "verify":
+            command.add_argument("circuit", metavar="CIRCUIT.qasm", help="an OpenQASM 2 or 3 file")
+        for option in options:
+            kind, placeholder, text = OPTIONS[option]
+            flags = ["-o"] * (option == "output") + ["--" + option.replace("_", "-")]
+            command.add_argument(
+                *flags, type=kind, metavar=placeholder, choices=CHOICES.get(option), help=text
+            )
+        if name != "inspect":
+            command.add_argument("--quiet", action="store_true", help="show no progress or summary")
+    return parser
+
+
+@contextmanager
+def _progress_bar(
+    goal: float | None, quiet: bool
+) -> Iterator[Callable[["tncompile.Progress"], None]]:
+    """A bar that fills as the error falls toward the goal, on a logarithmic scale."""
+    from tqdm import tqdm
+
+    layout = "{elapsed} |{bar:16}| {desc}"
+    interval = 0.1 if sys.stderr.isatty() else 10
+    with tqdm(
+        total=1,
+        bar_format=layout,
+        mininterval=interval,
+        miniters=0,
+        leave=False,
+        delay=0.01,
+        disable=quiet,
+    ) as bar:
+
+        def show(progress: "tncompile.Progress") -> None:
+            parts, filled = [progress.stage], bar.n
+            if progress.depth is not None:
+                parts.append(f"depth {progress.depth}")
+            if progress.error is not None:
+                parts.append(f"error {progress.error:.2e}")
+                filled = min(math.log(max(progress.error, 1e-16)) / math.log(goal or 1e-12), 1)
+            bar.set_description_str(", ".join(parts), refresh=False)
+            bar.update(filled - bar.n)
+
+        yield show
+
+
+def _run(command: str, arguments: dict[str, Any]) -> int:
+    from tncompile.workflows.summary import shortfall, summarise, summarise_inspection
+
+    if command == "inspect":
+        print(summarise_inspection(tncompile.inspect(**arguments)))
+        return 0
+    quiet = arguments.get("quiet", False)
+    with _progress_bar(
+        arguments.get("error", None if "depth" in arguments else DEFAULT_ERROR), quiet
+    ) as progress:
+        result = getattr(tncompile, command)(**arguments, progress=progress)
+    if command == "compile" and "output" not in arguments:
+        print(result.to_qasm(), end="", flush=True)
+    if not quiet:
+        print(summarise(result), file=sys.stderr)
+    if not result.met:
+        print(f"tncompile: {shortfall(result)}", file=sys.stderr)
+    return 0 if result.met else 1
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = vars(_parser().parse_args(argv))
+    try:
+        return _run(arguments.pop("command"), arguments)
+    except InputError as error:
+        message = str(error)
+    except MemoryError:
+        message = "out of memory; shorten the time, lower the depth or allow a larger error"
+    except OSError as error:
+        message = f"cannot write to standard output: {error.strerror}"
+    except KeyboardInterrupt:
+        print("tncompile: interrupted; nothing was written", file=sys.stderr)
+        return 130
+    print(f"tncompile: {message}", file=sys.stderr)
+    return 2

@@ -1,0 +1,120 @@
+"""Read anyone's circuit as one- and two-qubit matrices."""
+
+import cmath
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tncompile.errors import InputError, TooLargeError
+from tncompile.files import read_text
+from tncompile.hamiltonians.pauli_sum import check_size
+from tncompile.tensors.matrices import Array
+
+MAX_GATES = 2_000_000
+COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
+REGISTER = re.compile(r"\b(?:[qc]reg\s+\w+|qubit|bit)\s*\[\s*(\d{1,30})\s*\]|\$(\d{1,30})")
+DEFINITION = re.compile(r"\bgate\s+(\w+)[^{}]*\{([^{}]*)\}")
+
+
+@dataclass(frozen=True)
+class LoadedCircuit:
+    """e^{i·phase} times the gates, given in time order as (qubits, matrix)."""
+
+    qubits: int
+    gates: list[tuple[tuple[int, ...], Array]]
+    phase: float
+    two_qubit_names: list[str]
+
+
+def _check_limits(text: str, source: str) -> None:
+    """Refuse, before a parser tries to build it, a circuit that a short text blows up to."""
+    sizes = [int(size or index) for size, index in REGISTER.findall(text)]
+    check_size(max(sizes, default=0), f"{source}: ")
+    lengths: dict[str, int] = {}
+
+    def length(body: str) -> int:
+        return sum(lengths.get(name, 1) for name in re.findall(r"(?:^|[;@])\s*(\w+)", body))
+
+    for name, body in DEFINITION.findall(text):
+        lengths[name] = length(body)
+    if length(DEFINITION.sub(";", text)) > MAX_GATES:
+        raise TooLargeError(f"{source}: the circuit is past the limit of {MAX_GATES:,} gates")
+
+
+def _parse(text: str, source: str) -> Any:
+    from qiskit import qasm2, qasm3
+
+    code = COMMENT.sub(" ", text)
+    _check_limits(code, source)
+    defined = set(re.findall(r"\b(?:gate|opaque)\s+(\w+)", code))
+    try:
+        if re.match(r"\s*OPENQASM\s+3", code) or re.search(r"stdgates\.inc|\bqubit\s*\[", code):
+            return qasm3.loads(text)
+        # Files often use sx or rzz without defining them. A file's own definition comes first.
+        usual = [gate for gate in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if gate.name not in defined]
+        return qasm2.loads(text, include_path=(), custom_instructions=usual)
+    except Exception as error:  # the OpenQASM 3 parser has no one exception type
+        message = str(getattr(error, "message", error)) or "a syntax error"
+        where = re.sub(r"^(?:<input>:|L)?(\d+)[,:]C?\d+:\s*", r", line \1: ", message)
+        raise InputError(f"{source}{where if where != message else ': ' + message}"[:400]) from None
+
+
+def _operations(
+    circuit: Any, qubits: Sequence[int], source: str
+) -> Iterator[tuple[str, tuple[int, ...], Any]]:
+    """(name, qubits, matrix) in time order. Wider gates are expanded; a phase has no qubits."""
+    from qiskit.circuit import Gate
+
+    place = dict(zip(circuit.qubits, qubits, strict=True))
+    yield "phase", (), [[cmath.exp(1j * float(circuit.global_phase))]]
+    for instruction in circuit.data:
+        name, where = instruction.name, tuple(place[qubit] for qubit in instruction.qubits)
+        if name == "measure":
+            yield name, where, None
+        elif len(where) <= 2 and (matrix := instruction.matrix) is not None:
+            yield name, where, matrix
+        elif name not in ("barrier", "delay"):
+            operation = instruction.operation
+            if not isinstance(operation, Gate) or operation.definition is None:
+                raise InputError(f"{source}: the instruction {name!r} is not a known unitary gate")
+            yield from _operations(operation.definition, where, source)
+
+
+def load_circuit(circuit: object) -> LoadedCircuit:
+    """Read an OpenQASM 2 or 3 file or text, or a Qiskit circuit. Final measurements are ignored."""
+    from qiskit import QuantumCircuit
+
+    source = "the circuit"
+    if isinstance(circuit, str) and ";" in circuit and not os.path.isfile(circuit):
+        circuit = _parse(circuit, source)
+    elif isinstance(circuit, str | os.PathLike):
+        source = os.fspath(circuit)
+        circuit = _parse(read_text(circuit), source)
+    if not isinstance(circuit, QuantumCircuit):
+        raise InputError(
+            f"cannot read a circuit from a {type(circuit).__name__}; give a QASM file, "
+            "QASM text or a Qiskit QuantumCircuit"
+        )
+    if not circuit.num_qubits:
+        raise InputError(f"{source} declares no qubits")
+    check_size(circuit.num_qubits, f"{source}: ")
+    if circuit.parameters:
+        raise InputError(f"{source}: the parameter {circuit.parameters[0].name!r} is unbound")
+    gates, phase, names, measured = [], 0.0, set(), set[int]()
+    for name, where, matrix in _operations(circuit, range(circuit.num_qubits), source):
+        if matrix is None:
+            measured.update(where)
+        elif again := measured.intersection(where):
+            raise InputError(f"{source}: qubit {min(again)} has a mid-circuit measurement")
+        elif not np.isfinite(matrix).all():
+            raise InputError(f"{source}: a gate {name!r} has an angle that is not finite")
+        elif where:
+            gates.append((where[::-1], matrix))  # Qiskit's first qubit is the least significant
+            names.update([name] * (len(where) - 1))
+        else:
+            phase += cmath.phase(matrix[0][0])
+    return LoadedCircuit(circuit.num_qubits, gates, phase, sorted(names))

@@ -1,0 +1,166 @@
+"""The best fit at one depth: raced on the short chain, carried to the whole one, and measured."""
+
+import math
+from dataclasses import dataclass, replace
+
+from tncompile.circuits.ansatz import Ansatz
+from tncompile.circuits.starts import Recipe, Shape
+from tncompile.targets.target import certifying_tolerance
+from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_of, error_of
+from tncompile.workflows.job import Candidate, Job
+from tncompile.workflows.race import Entrant, Race
+
+AIM = 0.988  # of the goal: the certificate's uncertainty must fit in as well
+SHORT_MARGIN = 3  # the short fit goes this far below the goal, as its iterations are cheap
+# How far above the goal the leader may be for the next heat to be worth running.
+HEAT_GAPS = (30, 2.5)
+RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 16  # nominal, for a chain of 50 sites or more
+POLISH_SECONDS_PER_SITE = 1.5  # nominal
+FINALISTS, FINALIST_GAP = 3, 1.25
+SCREENING_ITERATIONS = 20
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A measured circuit, with the fit that can take it further."""
+
+    candidate: Candidate
+    fit: Fit
+    shape: Shape
+
+
+class Attempts:
+    """Fits at any depth. Each depth is warm-started from the last one that was tried."""
+
+    def __init__(self, job: Job, expected_error: float) -> None:
+        self._job, self.race = job, Race(job, expected_error)
+        self._carried: dict[Entrant, Fit] = {}
+        self._effort = min(max(job.chain.sites / 50, 0.1), 1)
+        self.standings: dict[int, list[Entrant]] = {}
+
+    def forecast(self, depth: int) -> float:
+        """The cost at full size that the race at this depth points to."""
+        leader = self.standings[depth][0]
+        return (
+            self._carried[leader].cost
+            if leader in self._carried
+            else self.race.scale * leader.fit.cost
+        )
+
+    def _full_size(self, entrant: Entrant) -> Ansatz:
+        chain, start = self._job.chain, entrant.start
+        if self.race.is_pattern:
+            return entrant.fit.ansatz.stretched(chain.sites)
+        if isinstance(start, Recipe):
+            return start.ansatz(chain)
+        parent = self._carry(start.parent, 0)
+        parent.run(0, iterations=2 * SCREENING_ITERATIONS)
+        return start.ansatz(chain, parent.ansatz)
+
+    def _carry(self, entrant: Entrant, goal: float) -> Fit:
+        if entrant not in self._carried:
+            expected = max(error_of(self.race.scale * entrant.fit.cost), goal)
+            self._job.tell("building the target")
+            self._job.target.fine(certifying_tolerance(expected))
+            whole = self.race.is_whole
+            self._carried[entrant] = (
+                entrant.fit if whole else Fit(self._job.target, self._full_size(entrant), expected)
+            )
+        return self._carried[entrant]
+
+    def polish(
+        self,
+        fit: Fit,
+        shape: Shape,
+        depth: int,
+        enough: float,
+        worthwhile: float = math.inf,
+        iterations: int = MAX_ITERATIONS,
+    ) -> str:
+        """`Fit.run` on the whole chain, with progress, and within a limit on the work."""
+        sites = self._job.chain.sites
+        affordable = POLISH_SECONDS_PER_SITE * sites / self.race.iteration_seconds(shape, sites)
+        return fit.run(
+            enough,
+            worthwhile,
+            min(iterations, int(affordable)),
+            lambda _: self._job.tell("fitting", depth, error_of(fit.cost)),
+        )
+
+    def _measure(self, fit: Fit, shape: Shape, depth: int, reason: str) -> Fitted:
+        self._job.tell("certifying", depth, error_of(fit.cost))
+        candidate = self._job.measure(fit.ansatz.circuit, error_of(fit.cost))
+        return Fitted(replace(candidate, stop_reason=reason), fit, shape)
+
+    def converge(self, fit: Fit, shape: Shape, depth: int, enough: float = 0) -> Fitted:
+        """Polish until no more is gained, and measure."""
+        return self._measure(fit, shape, depth, self.polish(fit, shape, depth, enough))
+
+    def settle(self, fit: Fit, shape: Shape, depth: int, error: float) -> Fitted | None:
+        """Polish until the exported circuit is certified to meet the error, if it can be."""
+        goal = cost_of(error)
+        aim = AIM * goal
+        for _ in range(3):
+            reason = self.polish(fit, shape, depth, aim, aim)
+            if fit.cost > goal:
+                break
+            fitted = self._measure(fit, shape, depth, "goal met")
+            if fitted.candidate.meets(error):
+                return fitted
+            if reason != "goal met" or fit.cost < LEAST_ERROR:
+                break
+            aim = 0.997 * fit.cost * error / fitted.candidate.certificate.upper
+        return None
+
+    def reach(self, depth: int, error: float, insist: bool = False) -> Fitted | None:
+        """A fit that meets the error. Unless told to `insist`, it gives up once that is unlikely."""
+        race = self.race
+        goal = cost_of(error) / race.scale
+        enough = AIM * goal / (1 if race.is_whole else SHORT_MARGIN)
+        seconds = self._effort * (THOROUGH_RACE_SECONDS if insist else RACE_SECONDS)
+        tried = set()
+        for index, standings in enumerate(
+            race.heats(depth, enough, math.inf if insist else goal, seconds)
+        ):
+            leader = standings[0]
+            self.standings[depth] = standings
+            if leader.fit.cost <= goal and leader not in tried:
+                tried.add(leader)
+                if fitted := self.settle(
+                    self._carry(leader, error), leader.start.shape, depth, error
+                ):
+                    return fitted
+            gap = leader.fit.cost / goal
+            hopeless = gap > HEAT_GAPS[min(index, 1)] or len(tried) >= FINALISTS
+            if self._job.budget.stopped or (hopeless and not insist):
+                break
+        return None
+
+    def scout(self, depth: int, enough: float = 0, thorough: bool = False) -> None:
+        """Race for the lowest error, on the short chain alone."""
+        seconds = self._effort * (THOROUGH_RACE_SECONDS if thorough else RACE_SECONDS)
+        for standings in self.race.heats(depth, enough / self.race.scale, math.inf, seconds):
+            self.standings[depth] = standings
+            if self._job.budget.stopped or not thorough or standings[0].fit.cost < LEAST_ERROR:
+                break
+
+    def finish(self, depth: int, error: float | None = None) -> Fitted:
+        """The lowest error from the leaders of the race at this depth, stopping at `error`."""
+        standings, finalists = self.standings[depth], list[Entrant]()
+        for entrant in standings:
+            distinct = all(entrant.fit.cost > 1.003 * other.fit.cost for other in finalists)
+            if distinct and entrant.fit.cost <= FINALIST_GAP * standings[0].fit.cost:
+                finalists.append(entrant)
+        count = 1 if self.race.is_whole or self._job.budget.stopped else FINALISTS
+        enough = AIM * cost_of(error or 0)
+        screening = SCREENING_ITERATIONS * (1 if self.race.is_pattern else 3)
+        for entrant in finalists[:count]:
+            self.polish(
+                self._carry(entrant, error or 0),
+                entrant.start.shape,
+                depth,
+                enough,
+                iterations=screening,
+            )
+        winner = min(finalists[:count], key=lambda entrant: self._carried[entrant].cost)
+        return self.converge(self._carried[winner], winner.start.shape, depth, enough)

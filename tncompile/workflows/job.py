@@ -1,0 +1,99 @@
+"""What every step of a compilation shares, and the measured circuits that it produces."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.formulas import Formula
+from tncompile.export.native import to_program
+from tncompile.export.program import Program
+from tncompile.hamiltonians.chain import Chain
+from tncompile.options import Options
+from tncompile.risks.certificate import Certificate, certify
+from tncompile.targets.target import Target
+from tncompile.tensors.machine import Budget
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where a job stands. `error` is a working figure, not a certified one."""
+
+    stage: str
+    depth: int | None
+    error: float | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An exported circuit with its measured error. `formula` is set unless it was fitted."""
+
+    program: Program
+    circuit: Circuit
+    certificate: Certificate
+    formula: Formula | None = None
+    stop_reason: str = "converged"
+
+    @property
+    def depth(self) -> int:
+        return self.program.depth
+
+    @property
+    def gates(self) -> int:
+        return len(self.program.pairs)
+
+    def meets(self, error: float | None) -> bool:
+        return error is None or self.certificate.upper <= error
+
+    def total_error(self, gate_error: float) -> float:
+        """The chance that the circuit or any of its two-qubit gates goes wrong."""
+        noise = -math.expm1(self.gates * math.log1p(-gate_error))
+        return noise + (1 - noise) * self.certificate.error
+
+
+@dataclass(frozen=True)
+class Job:
+    target: Target
+    options: Options
+    on_progress: Callable[[Progress], None] | None = None
+
+    @property
+    def chain(self) -> Chain:
+        return self.target.chain
+
+    @property
+    def budget(self) -> Budget:
+        return self.target.budget
+
+    @property
+    def conserving(self) -> bool:
+        return self.options.conserve is not None
+
+    @property
+    def gate_cost(self) -> float:
+        """What the noise of one two-qubit gate adds to f = −log(1 − error)."""
+        return -math.log1p(-(self.options.gate_error or 0))
+
+    def tell(self, stage: str, depth: int | None = None, error: float | None = None) -> None:
+        if self.on_progress:
+            self.on_progress(Progress(stage, depth, error, self.budget.seconds))
+
+    def measure(self, circuit: Circuit, expected_error: float) -> Candidate:
+        """Export the circuit, and certify the gates as they would be written."""
+        program = to_program(circuit, self.options.gate, self.options.basis)
+        written = program.to_circuit()
+        return Candidate(program, written, certify(self.target, written, expected_error))
+
+    def merit(self, candidate: Candidate) -> tuple[float, ...]:
+        """A key that sorts candidates, the one that the user asked for first."""
+        goal, certificate = self.options.error, candidate.certificate
+        error, size = (
+            0 if certificate.is_nil else certificate.error,
+            (candidate.depth, candidate.gates),
+        )
+        if not candidate.meets(goal):
+            return 1, error, *size
+        if self.options.gate_error:
+            return 0, candidate.total_error(self.options.gate_error), *size
+        return (0, *size, error) if goal else (0, error, *size)

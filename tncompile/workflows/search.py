@@ -1,0 +1,119 @@
+"""Choose the depths at which to fit."""
+
+import math
+
+from tncompile.workflows.attempt import Attempts, Fitted
+from tncompile.workflows.fit import cost_of
+from tncompile.workflows.job import Candidate, Job
+from tncompile.workflows.prune import prune
+from tncompile.workflows.race import MAX_LAYERS
+
+# About the most by which log f falls with one more layer of each gate.
+STEEPEST = {"su4": 4.0, "cz": 1.3, "rzz": 1.8}
+CHEAP_SECONDS_PER_SITE = 3e-3  # nominal, for an iteration
+
+
+class Search:
+    """The depths up to `limit` at which a fit can be afforded, and the ways through them."""
+
+    def __init__(self, job: Job, limit: float, expected_error: float) -> None:
+        self._job, self._attempts = job, Attempts(job, expected_error)
+        self._race = self._attempts.race
+        self._depths = [
+            depth
+            for depth in range(int(min(limit, 3 * MAX_LAYERS)) + 1)
+            if self._race.shapes(depth)
+        ]
+
+    def _is_cheap(self, depth: int) -> bool:
+        sites = self._job.chain.sites
+        seconds = max(
+            self._race.iteration_seconds(shape, sites) for shape in self._race.shapes(depth)
+        )
+        return seconds <= CHEAP_SECONDS_PER_SITE * sites
+
+    def _next_depth(self, failed: list[int], goal: float) -> int | None:
+        """A depth that is unlikely to be past the shallowest that works, unless none will."""
+        last, forecast = failed[-1], self._attempts.forecast
+        gap, slope = math.log(max(forecast(last) / goal, 1)), STEEPEST[self._job.options.gate]
+        if earlier := [depth for depth in failed if depth <= min(last - 2, 0.8 * last)]:
+            seen = (
+                math.log(forecast(earlier[-1]) / forecast(last)) / (last - earlier[-1])
+                if gap
+                else slope
+            )
+            slope = min(slope, max(2.5 * seen, slope / 20))
+        wanted = last + min(max(int(gap / slope), 1, last // 16), max(2, last // 3))
+        depth = next((depth for depth in self._depths if depth >= wanted), self._depths[-1])
+        beyond_reach = last + gap / slope > self._depths[-1] and not self._is_cheap(depth)
+        return None if depth == last or beyond_reach else depth
+
+    def _ladder(self, error: float) -> Fitted | None:
+        """Climb until the error is met, and then search the depths that the climb skipped."""
+        failed: list[int] = []
+        found: Fitted | None = None
+        depth, ceiling = self._depths[0] if self._depths else None, math.inf
+        while depth is not None and not (self._job.budget.stopped and failed):
+            if fitted := self._attempts.reach(depth, error):
+                found, ceiling = fitted, min(depth, fitted.candidate.depth)
+            else:
+                failed.append(depth)
+            if found:
+                untried = [it for it in self._depths if max(failed, default=-1) < it < ceiling]
+                depth = untried[len(untried) // 2] if untried else None
+            else:
+                depth = self._next_depth(failed, cost_of(error))
+        return found
+
+    def shallowest(self, error: float) -> Candidate | None:
+        """The shallowest fit that meets the error, without the gates that it can spare."""
+        found = self._ladder(error)
+        return found and prune(self._job, self._attempts, found).candidate
+
+    def lowest(self, error: float | None, to_beat: float) -> Candidate | None:
+        """The fit at the greatest depth, as far as it goes or until it meets the error."""
+        if not self._depths:
+            return None
+        attempts, depth = self._attempts, self._depths[-1]
+        if error and not self._is_cheap(depth) and (found := self._ladder(error)):
+            return found.candidate
+        if not error:
+            # Two layers of blocks fewer, for a warm start and to learn which structure suits.
+            below = depth - (2 if self._job.options.gate == "su4" else 4)
+            for shallower in (depth // 2, below)[self._is_cheap(depth) :]:
+                if shallower in self._depths and shallower >= 3 and not self._job.budget.stopped:
+                    attempts.scout(shallower)
+        if self._job.budget.stopped and attempts.standings:
+            depth = min(attempts.standings, key=attempts.forecast)
+        elif not error:
+            attempts.scout(depth, thorough=True)
+        elif found := attempts.reach(depth, error, insist=True):
+            return found.candidate
+        if attempts.forecast(depth) > 2 * cost_of(to_beat):
+            return None
+        return attempts.finish(depth, error).candidate
+
+    def least_noisy(self, to_beat: float) -> Candidate | None:
+        """The fit whose error and gate noise are least together."""
+        job, attempts, error = self._job, self._attempts, self._job.options.error
+        per_layer = job.gate_cost * job.chain.coupled.sum() / 2
+        found = [fitted] if error and (fitted := self._ladder(error)) else []
+        if error and not found:
+            return None
+        totals: dict[int, float] = {}
+        for depth in self._depths:
+            if found and depth < found[0].candidate.depth:
+                continue
+            # Pruning wins back some of the noise, so the search goes a little further.
+            if 0.8 * per_layer * depth > min([cost_of(to_beat), *totals.values()]):
+                break
+            if totals and (job.budget.stopped or depth < 1.06 * max(totals)):
+                continue
+            attempts.scout(depth, enough=per_layer / 10)
+            totals[depth] = attempts.forecast(depth) + per_layer * depth
+            if attempts.forecast(depth) < per_layer / 4:
+                break
+        for depth in sorted(totals, key=totals.__getitem__)[: 1 if job.budget.stopped else 2]:
+            found.append(attempts.finish(depth))
+        pruned = (prune(job, attempts, it).candidate for it in found if it.candidate.meets(error))
+        return min(pruned, key=job.merit, default=None)

@@ -1,0 +1,80 @@
+"""Certify any chain circuit against a Hamiltonian."""
+
+import math
+from collections.abc import Callable
+
+from tncompile.circuits.circuit import fuse
+from tncompile.circuits.weyl import two_qubit_depth
+from tncompile.errors import InputError
+from tncompile.export.qasm_reader import load_circuit
+from tncompile.files import FilePath, check_outputs, write_files
+from tncompile.hamiltonians.load import describe, load_hamiltonian
+from tncompile.hamiltonians.ordering import arrange
+from tncompile.options import evolution_time, real, whole
+from tncompile.risks.certificate import certify
+from tncompile.targets.forecast import require_room
+from tncompile.targets.target import Target, certifying_tolerance
+from tncompile.tensors.machine import own_machine
+from tncompile.workflows.job import Progress
+from tncompile.workflows.result import Evidence, Verification
+
+FIRST_GUESS = 0.01  # a coarse target is quick, and shows how fine the next must be
+
+
+def verify(
+    target: object,
+    circuit: object,
+    time: float | None = None,
+    *,
+    error: float | None = None,
+    qubits: int | None = None,
+    report: FilePath | None = None,
+    quiet: bool = False,
+    progress: Callable[[Progress], None] | None = None,
+) -> Verification:
+    """Measure the error of a circuit, whoever made it, against exp(−i·target·time).
+
+    `circuit` is an OpenQASM 2 or 3 file or text, or a Qiskit circuit. With `error`, the result's
+    `met` says whether the circuit is certified to meet it. Bad input raises `InputError`.
+    """
+    time = evolution_time(time)
+    error = None if error is None else real("error", error, above=0, below=1)
+    qubits = None if qubits is None else whole("qubits", qubits, least=1)
+    check_outputs([report], inputs=[target, circuit])
+    with own_machine() as budget:
+        hamiltonian, loaded = load_hamiltonian(target, qubits), load_circuit(circuit)
+        if loaded.qubits != hamiltonian.qubits:
+            hint = f"; if the rest are idle, give --qubits {loaded.qubits}"
+            raise InputError(
+                f"the circuit has {loaded.qubits} qubits, but the Hamiltonian has "
+                f"{hamiltonian.qubits}{hint * (loaded.qubits > hamiltonian.qubits)}"
+            )
+        pairs = [where for where, _ in loaded.gates if len(where) == 2]
+        evolution, depth = arrange(hamiltonian, time, pairs), two_qubit_depth(pairs)
+        require_room(evolution.chain, certifying_tolerance(FIRST_GUESS), budget)
+        if progress and not quiet:
+            progress(Progress("certifying", depth, None, budget.seconds))
+        site_of = {qubit: site for site, qubit in enumerate(evolution.layout)}
+        on_sites = (
+            (tuple(map(site_of.__getitem__, where)), matrix) for where, matrix in loaded.gates
+        )
+        blocks, unitary = fuse(evolution.chain.sites, on_sites), Target(evolution.chain, budget)
+        certificate = certify(unitary, blocks, FIRST_GUESS)
+        result = Verification(
+            **Evidence(evolution, unitary.fine(math.inf), blocks, certificate).figures(
+                loaded.phase
+            ),
+            gate="+".join(loaded.two_qubit_names) or None,
+            two_qubit_depth=depth,
+            two_qubit_gates=len(pairs),
+            met=error is None or certificate.upper <= error,
+            stop_reason="verified",
+            seconds=budget.seconds,
+            baseline=None,
+            target=describe(target),
+            seed=None,
+            options={"time": time, "error": error, "qubits": qubits},
+        )
+        if report is not None:
+            write_files({report: result.to_json()})
+    return result
