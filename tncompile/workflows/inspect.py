@@ -21,7 +21,7 @@ class Inspection:
     qubits: int
     terms: int
     max_weight: int
-    chain: tuple[int, ...] | None = None
+    layout: tuple[int, ...] | None = None
     conserves_number: bool | None = None
     fits: bool | None = None
     obstacle: str | None = None

@@ -107,10 +107,10 @@ class Race:
         """The recipes by their cost as they stand, with one for each scheme, splitting and parity."""
         engines, costs = {}, {}
         for recipe in formula_recipes(self._target.chain, shape):
-            ansatz, parity = recipe.ansatz(self._target.chain), recipe.splitting.first_parity
-            if parity not in engines:
-                engines[parity] = engine_for(self._target, ansatz, max(expected, 1e-6))
-            costs[recipe] = overlap_cost(engines[parity].overlap(ansatz.circuit.blocks))
+            ansatz = recipe.ansatz(self._target.chain)
+            if (wiring := ansatz.bonds.tobytes()) not in engines:
+                engines[wiring] = engine_for(self._target, ansatz, max(expected, 1e-6))
+            costs[recipe] = overlap_cost(engines[wiring].overlap(ansatz.circuit.blocks))
             if self._job.budget.stopped:
                 break
         distinct: dict[tuple[str, bool, int], Recipe] = {}

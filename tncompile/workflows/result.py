@@ -63,8 +63,7 @@ class Evidence:
             "error_uncertainty": certificate.uncertainty if certificate.is_exact else 0.0,
             "haar_risk": haar_risk(certificate.error, len(layout)),
             "global_phase": math.remainder(phase, math.tau),
-            "layout": tuple(range(len(layout))),
-            "chain": layout,
+            "layout": layout,
             "_evidence": self,
         }
 
@@ -83,7 +82,6 @@ class Verification:
     two_qubit_gates: int
     global_phase: float
     layout: tuple[int, ...] = field(repr=False)
-    chain: tuple[int, ...] = field(repr=False)
     met: bool
     stop_reason: str
     seconds: float
@@ -126,7 +124,7 @@ class Result(Verification):
     def to_qasm(self, format: str | None = None) -> str:
         """OpenQASM, in the format that was asked of `compile` unless another is given."""
         return to_qasm(
-            self._program, self.chain, choice("format", format or self.options["format"])
+            self._program, self.layout, choice("format", format or self.options["format"])
         )
 
     def to_qiskit(self) -> Any:

@@ -63,9 +63,9 @@ def summarise_inspection(found: Inspection) -> str:
         f"qubits: {found.qubits}",
         f"terms: {found.terms}, on up to {found.max_weight} qubits each",
     ]
-    if found.chain is not None:
-        in_order = found.chain == tuple(range(found.qubits))
-        order = "in the order of their numbers" if in_order else " ".join(map(str, found.chain))
+    if found.layout is not None:
+        in_order = found.layout == tuple(range(found.qubits))
+        order = "in the order of their numbers" if in_order else " ".join(map(str, found.layout))
         lines.append(f"geometry: an open chain of qubits {order}")
         lines.append(f"conserves number: {'yes' if found.conserves_number else 'no'}")
     if found.fits and found.memory_bytes is not None:
