@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tncompile.tensors.matrices import Array, apply_gate, kron
+from tncompile.tensors.matrices import Array, apply_gate, dagger, kron
 
 IDENTITY = np.eye(2, dtype=complex)
 
@@ -95,6 +95,7 @@ def fuse(sites: int, gates: Iterable[tuple[tuple[int, ...], Array]]) -> Circuit:
         elif site in waiting:
             bond = min(site, sites - 2)
             add((bond, bond + 1), np.eye(4, dtype=complex))
-    return Circuit(
-        sites, np.array(pairs, int).reshape(-1, 2), np.array(blocks, complex).reshape(-1, 4, 4)
-    )
+    # Rounding makes the norms of long products drift, which would read as an error.
+    fused = np.array(blocks, complex).reshape(-1, 4, 4)
+    fused += fused @ (np.eye(4) - dagger(fused) @ fused) / 2
+    return Circuit(sites, np.array(pairs, int).reshape(-1, 2), fused)

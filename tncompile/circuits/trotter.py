@@ -104,4 +104,4 @@ def trotter_shapes(chain: Chain, depth: int, gate: str, conserving: bool) -> lis
     rounds = 2 if _one_axis(chain) and gate != "rzz" else 1
     layers = depth // {"su4": 1, "rzz": rotations, "cz": max(rotations, 2)}[gate]
     rank = 2 if rotations == rounds == 1 else 4
-    return [TrotterShape(layers, rounds, rank, conserving)] if layers >= 2 else []
+    return [TrotterShape(layers, rounds, rank, conserving)] if layers >= 2 and present.any() else []

@@ -11,7 +11,7 @@ from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.race import Entrant, Race
 
 AIM = 0.988  # of the goal: the certificate's uncertainty must fit in as well
-SHORT_MARGIN = 3  # the short fit goes this far below the goal, as its iterations are cheap
+SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iterations are cheap
 # How far above the goal the leader may be for the next heat to be worth running.
 HEAT_GAPS = (30, 2.5)
 RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 16  # nominal, for a chain of 50 sites or more
@@ -59,9 +59,9 @@ class Attempts:
 
     def _carry(self, entrant: Entrant, goal: float) -> Fit:
         if entrant not in self._carried:
-            expected = max(error_of(self.race.scale * entrant.fit.cost), goal)
+            expected = max(error_of(self.race.scale * entrant.fit.cost), goal / SHORT_MARGIN)
             self._job.tell("building the target")
-            self._job.target.fine(certifying_tolerance(expected))
+            self._job.target.fine(certifying_tolerance(0.8 * expected))
             whole = self.race.is_whole
             self._carried[entrant] = (
                 entrant.fit if whole else Fit(self._job.target, self._full_size(entrant), expected)

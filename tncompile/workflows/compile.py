@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
+from tncompile.circuits.formulas import EVEN_FIRST, LIE, Formula
+from tncompile.hamiltonians.chain import Chain
 from tncompile.errors import InputError
 from tncompile.files import FilePath, check_outputs, write_files
 from tncompile.hamiltonians.load import describe, load_hamiltonian
@@ -106,10 +108,9 @@ def _limit(options: Options) -> float:
 def _best_of(job: Job, *candidates: Candidate | None) -> Candidate:
     allowed = [it for it in candidates if it and it.depth <= _limit(job.options)]
     if not allowed:
-        raise InputError(
-            f"no circuit of the ansatz {job.options.ansatz!r} fits in depth {job.options.depth} "
-            "and in memory; allow a greater depth, or use the default ansatz"
-        )
+        fields = Chain(0 * job.chain.couplings, job.chain.fields)
+        circuit = Formula(EVEN_FIRST, LIE, 1).circuit(fields)
+        return replace(job.measure(circuit, 1.0), stop_reason="only the fields fit")
     # Of two that are as good, the formula is the simpler.
     return min(allowed, key=lambda it: (job.merit(it), it.formula is None))
 
@@ -132,7 +133,12 @@ def _best_circuit(job: Job, baseline: Baseline) -> Candidate:
         return _best_of(job, formula, fit)
     if options.gate_error and fitting and (fit := Search(job, limit, expected).least_noisy(1)):
         return fit
-    formula = baseline.at_error(error) if error and within_depth <= error else None
+    formula = None
+    if error and within_depth <= error:
+        # One build then serves for circuits that end somewhat below the goal, too.
+        job.tell("building the target")
+        job.target.fine(certifying_tolerance(error / 3))
+        formula = baseline.at_error(error)
     if error and (options.depth is None or (formula and formula.depth <= limit)):
         reachable = formula is None or formula.meets(error)
         if fitting and reachable:

@@ -23,7 +23,8 @@ ROUNDS = (12, 25, 50, 100, 200, 400, 800)  # iterations; basins show after 25 to
 SURVIVAL = 0.4
 RANDOM_HEAT = 24
 TYPICAL_ITERATIONS = 45  # that an entrant gets, on average
-SECONDS_PER_BLOCK = 5e-5  # nominal: the metric and the step, beside the engine's work
+# Nominal times of the metric and the step, beside the engine's work.
+SECONDS_PER_ITERATION, SECONDS_PER_BLOCK = 7e-4, 4e-5
 MAX_LAYERS = 64
 MAX_SECONDS_PER_SITE = 0.05  # nominal, for one iteration
 OUTCLASSED = 20  # a block structure this far behind is not raced at greater depths
@@ -82,7 +83,7 @@ class Race:
         if plan.size + metric_size > self._job.budget.memory:
             return math.inf
         per_block = SECONDS_PER_BLOCK * max(shape.layers / 8, 1)
-        return plan.work / NOMINAL_RATE + per_block * shape.layers * sites / 2
+        return plan.work / NOMINAL_RATE + SECONDS_PER_ITERATION + per_block * shape.layers * sites / 2
 
     def shapes(self, depth: int) -> list[Shape]:
         """The structures at this depth that an engine can afford, and that are still in the running."""

@@ -1,0 +1,71 @@
+"""Answers that share no code with tncompile: SciPy's expm, and files as Qiskit loads them."""
+
+import numpy as np
+import pytest
+from qiskit import qasm2, qasm3
+from qiskit.quantum_info import Operator, SparsePauliOp
+from scipy.linalg import expm
+
+
+def operator(terms, qubits):
+    """A Hamiltonian from (letters, qubits, coefficient) triples."""
+    return SparsePauliOp.from_sparse_list(terms, qubits)
+
+
+def model(qubits, couplings, fields):
+    terms = [(p, [k, k + 1], c) for p, c in couplings.items() for k in range(qubits - 1)]
+    return operator(terms + [(p, [k], c) for p, c in fields.items() for k in range(qubits)], qubits)
+
+
+def ising(qubits):
+    return model(qubits, {"ZZ": 1}, {"X": 0.75, "Z": 0.6})
+
+
+def heisenberg(qubits):
+    return model(qubits, {"XX": 1, "YY": 1, "ZZ": -0.5}, {"X": 0.75})
+
+
+def random_chain(random, qubits):
+    """A chain of a random kind, on shuffled qubits, with some bonds missing."""
+    order = random.permutation(qubits).tolist()
+    pairs = random.choice([a + b for a in "XYZ" for b in "XYZ"], random.integers(1, 4))
+    if random.random() < 0.5:
+        pairs = random.choice(["XX", "YY", "ZZ"], random.integers(1, 4))
+    fields = random.choice(list("XYZ"), random.integers(0, 3))
+    bonds = [k for k in range(qubits - 1) if random.random() < 0.9]
+    terms = [(p, order[k : k + 2], random.normal()) for p in pairs for k in bonds]
+    terms += [(p, [k], random.normal()) for p in fields for k in order]
+    return operator([*terms, ("", [], random.normal())], qubits)
+
+
+def evolution(hamiltonian, time):
+    return expm(-1j * time * hamiltonian.to_matrix())
+
+
+def load(text):
+    return qasm3.loads(text) if text.startswith("OPENQASM 3") else qasm2.loads(text, strict=True)
+
+
+def error_between(target, unitary):
+    """1 − |Tr(U†V)|²/4ⁿ, in a form that keeps its digits when it is small."""
+    mismatch = target.conj().T @ unitary
+    centred = mismatch - mismatch.diagonal().mean() * np.eye(len(target))
+    return np.linalg.norm(centred) ** 2 / len(target)
+
+
+def check(result, hamiltonian, time):
+    """Hold every figure of a result against its exported file. Returns the true error."""
+    circuit, target = load(result.to_qasm()), evolution(hamiltonian, time)
+    unitary = Operator(circuit).data
+    error = error_between(target, unitary)
+    assert result.qubits == circuit.num_qubits == hamiltonian.num_qubits
+    assert result.error_kind == "exact"
+    assert result.error == pytest.approx(error, rel=0.01, abs=1e-12)
+    assert abs(result.error - error) <= result.error_uncertainty
+    two_qubit = [item.name for item in circuit.data if len(item.qubits) > 1]
+    assert two_qubit == [result.gate] * result.two_qubit_gates
+    assert circuit.depth(lambda item: len(item.qubits) > 1) == result.two_qubit_depth
+    if error < 0.9:
+        overlap = np.exp(1j * result.global_phase) * np.vdot(target, unitary)
+        assert abs(np.angle(overlap)) < 1e-6 + 0.02 * np.sqrt(error)
+    return error
