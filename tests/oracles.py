@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 from qiskit import qasm2, qasm3
-from qiskit.quantum_info import Operator, SparsePauliOp
+from qiskit.quantum_info import Operator, SparsePauliOp, random_statevector
 from scipy.linalg import expm
+from scipy.sparse.linalg import expm_multiply
 
 
 def operator(terms, qubits):
@@ -69,3 +70,15 @@ def check(result, hamiltonian, time):
         overlap = np.exp(1j * result.global_phase) * np.vdot(target, unitary)
         assert abs(np.angle(overlap)) < 1e-6 + 0.02 * np.sqrt(error)
     return error
+
+
+def sampled_error(result, hamiltonian, time):
+    """The error on one random state, which on many qubits is within a few percent of the mean."""
+    state = random_statevector(2**hamiltonian.num_qubits, seed=1)
+    exact = expm_multiply(-1j * time * hamiltonian.to_matrix(sparse=True), state.data)
+    return 1 - abs(np.vdot(exact, state.evolve(load(result.to_qasm())).data)) ** 2
+
+
+def site_ordered(matrix):
+    """Qiskit's matrix with qubit 0 made the most significant, as it is inside tncompile."""
+    return Operator(matrix).reverse_qargs().data

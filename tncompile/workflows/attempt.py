@@ -14,8 +14,8 @@ AIM = 0.988  # of the goal: the certificate's uncertainty must fit in as well
 SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iterations are cheap
 # How far above the goal the leader may be for the next heat to be worth running.
 HEAT_GAPS = (30, 2.5)
-RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 16  # nominal, for a chain of 50 sites or more
-POLISH_SECONDS_PER_SITE = 1.5  # nominal
+RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 14  # nominal, for a chain of 50 sites or more
+POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
 SCREENING_ITERATIONS = 20
 

@@ -21,7 +21,7 @@ from tncompile.workflows.job import Job
 SHORT_SITES = 10  # on 8, starts finish in another order than on a long chain
 ROUNDS = (12, 25, 50, 100, 200, 400, 800)  # iterations; basins show after 25 to 50
 SURVIVAL = 0.4
-RANDOM_HEAT = 24
+RANDOM_HEAT, MAX_RANDOM_HEATS = 24, 10
 TYPICAL_ITERATIONS = 45  # that an entrant gets, on average
 # Nominal times of the metric and the step, beside the engine's work.
 SECONDS_PER_ITERATION, SECONDS_PER_BLOCK = 7e-4, 4e-5
@@ -83,7 +83,9 @@ class Race:
         if plan.size + metric_size > self._job.budget.memory:
             return math.inf
         per_block = SECONDS_PER_BLOCK * max(shape.layers / 8, 1)
-        return plan.work / NOMINAL_RATE + SECONDS_PER_ITERATION + per_block * shape.layers * sites / 2
+        return (
+            plan.work / NOMINAL_RATE + SECONDS_PER_ITERATION + per_block * shape.layers * sites / 2
+        )
 
     def shapes(self, depth: int) -> list[Shape]:
         """The structures at this depth that an engine can afford, and that are still in the running."""
@@ -162,7 +164,7 @@ class Race:
     ) -> Iterator[list[Entrant]]:
         """The standings after each heat: the likeliest starts, other formulas, then random ones.
 
-        The costs are those of the short chain. `seconds` is the nominal time for random starts.
+        The costs are those of the short chain. `seconds` is the nominal time for all heats.
         """
         shapes, standings = self.shapes(depth), list[Entrant]()
         shallower = [it.fit.cost for (_, known), it in self._leaders.items() if known < depth]
@@ -195,11 +197,16 @@ class Race:
         ]
         others.sort(key=lambda other: other[0])
         yield heat(
-            [recipe for _, recipe in others[: max(int(seconds / per_entrant), 3)]], worthwhile
+            [recipe for _, recipe in others[: max(int(seconds / per_entrant / 2), 3)]], worthwhile
         )
         model = next(it.start for it in standings if isinstance(it.start, Recipe))
         draws = random_recipes(model, self._random)
-        for _ in range(min(round(seconds / per_entrant / RANDOM_HEAT), 10)):
+        for _ in range(MAX_RANDOM_HEATS):
+            spent = (
+                sum(it.fit.iterations + 3 for it in standings) * per_entrant / TYPICAL_ITERATIONS
+            )
+            if spent + RANDOM_HEAT * per_entrant / 2 > seconds:
+                return
             yield heat(list(islice(draws, RANDOM_HEAT)), min(worthwhile, standings[0].fit.cost))
 
     def _note_leaders(self, depth: int, standings: list[Entrant]) -> None:
