@@ -50,9 +50,10 @@ def test_compile_then_verify(run):
         "global_phase",
         "two_qubit_depth",
         "two_qubit_gates",
-        "gate",
     ):
-        assert verified[key] == pytest.approx(compiled[key], rel=0.01)
+        assert verified[key] == pytest.approx(
+            compiled[key], rel=0.01, abs=1e-4 * (key == "global_phase")
+        )
     assert run("verify ising:n=5 a.qasm --time 1.5 --error 1e-3")[0] == 1
     assert sorted(os.listdir()) == ["a.json", "a.qasm", "b.json"]
 

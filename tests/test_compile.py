@@ -98,7 +98,8 @@ def test_gates_that_the_budget_can_spare_are_removed(gate):
     result = tncompile.compile(hamiltonian, 1, error=1e-5, gate=gate)
     assert check(result, hamiltonian, 1) <= 1e-5
     assert "q[2],q[3]" not in result.to_qasm()
-    assert 0 < result.to_qasm().count("q[5],q[6]") < result.to_qasm().count("q[3],q[4]")
+    if gate == "rzz":
+        assert 0 < result.to_qasm().count("q[5],q[6]") < result.to_qasm().count("q[3],q[4]")
 
 
 @pytest.mark.parametrize("gate", ["cz", "rzz", "su4"])

@@ -55,7 +55,7 @@ def shapes_and_chains():
                 yield shape, chain, gate
 
 
-@pytest.mark.parametrize(("shape", "chain", "gate"), shapes_and_chains())
+@pytest.mark.parametrize(("shape", "chain", "gate"), list(shapes_and_chains()))
 def test_gradient_leaves_a_second_order_remainder_and_steps_keep_the_depth(shape, chain, gate):
     random = np.random.default_rng(0)
     ansatz = formula_recipes(chain, shape)[0].ansatz(chain)

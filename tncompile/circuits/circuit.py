@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tncompile.tensors.matrices import Array, apply_gate, dagger, kron
+from tncompile.tensors.matrices import Array, apply_gate, dagger, kron, swapped
 
 IDENTITY = np.eye(2, dtype=complex)
 
@@ -86,7 +86,7 @@ def fuse(sites: int, gates: Iterable[tuple[tuple[int, ...], Array]]) -> Circuit:
         elif where[0] < where[1]:
             add(where, matrix)
         else:
-            add(where[::-1], matrix.reshape(2, 2, 2, 2).transpose(1, 0, 3, 2).reshape(4, 4))
+            add(where[::-1], swapped(matrix))
     for site in sorted(waiting, key=lambda site: site in latest):
         if site in waiting and site in latest:
             gate, index = waiting.pop(site), latest[site]

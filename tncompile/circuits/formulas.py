@@ -153,13 +153,15 @@ def splittings(chain: Chain, conserving: bool = False) -> list[Splitting]:
     With `conserving`, XX is never parted from YY: only their sum commutes with ΣZ.
     """
     found = [EVEN_FIRST, ODD_FIRST]
-    present = chain.couplings.any(axis=0)
+    present = chain.coupling_kinds
     if not present.any() or (present & ~np.eye(3, dtype=bool)).any():
         return found
     if conserving and present[0, 0]:
         return found
     axes = [a for a, used in zip("XYZ", present.diagonal(), strict=True) if used]
-    fields = [a for a, used in zip("XYZ", chain.fields.any(axis=0), strict=True) if used]
+    fields = [
+        a for a, used in zip("XYZ", np.count_nonzero(chain.fields, axis=0), strict=True) if used
+    ]
     for joined in dict.fromkeys([tuple(a for a in fields if a in axes), ()]):
         parts: list[tuple[str, ...]] = [(2 * a, a) if a in joined else (2 * a,) for a in axes]
         if rest := tuple(a for a in fields if a not in joined):

@@ -17,7 +17,7 @@ CONSERVING_COUPLINGS = (("XX+YY", "ZZ"), ("XY-YX",))
 
 def _one_axis(chain: Chain) -> bool:
     """Whether all couplings are XX, or all YY, or all ZZ."""
-    present = chain.couplings.any(axis=0)
+    present = chain.coupling_kinds
     return bool(present.sum() == present.trace() == 1)
 
 

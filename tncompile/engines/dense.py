@@ -21,7 +21,7 @@ class DenseEngine:
         return 40 * entries * layers * sites / 2, 16 * 6 * entries
 
     def _product(self, blocks: Array) -> Array:
-        product = self._adjoint
+        product: Array = self._adjoint
         for bond, block in zip(self._bonds, blocks, strict=True):
             product = apply_gate(block, bond, product)
         return product

@@ -1,6 +1,7 @@
 """Write each block exactly, in its fewest native gates."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -51,10 +52,12 @@ def _in_su4(count: int, *angles: float) -> Core:
     ] * 2
 
 
+CORES: dict[str, Callable[..., Core]] = {"cz": _in_cz, "rzz": _in_rzz, "su4": _in_su4}
+
+
 def to_program(circuit: Circuit, gate: str, basis: str) -> Program:
     """The circuit, up to a phase, with one run of one-qubit gates between native gates."""
     circuit, weyl = simplify(circuit)
-    write_core = {"cz": _in_cz, "rzz": _in_rzz, "su4": _in_su4}[gate]
     waiting = np.tile(ONE, (circuit.sites, 1, 1))
     # Native gates, and the sites of the one-qubit unitaries that go between them.
     order: list[Instruction | int] = []
@@ -63,7 +66,7 @@ def to_program(circuit: Circuit, gate: str, basis: str) -> Program:
         pair = circuit.pairs[index].tolist()
         held = weyl.before[index] @ waiting[pair]
         if count:
-            natives, (first, *between) = write_core(count, *weyl.angles[index].tolist())
+            natives, (first, *between) = CORES[gate](count, *weyl.angles[index].tolist())
             held = np.array(first) @ held
             for angles, following in zip(natives, between, strict=True):
                 order += [*pair, Instruction(gate, tuple(pair), angles)]

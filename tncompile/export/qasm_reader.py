@@ -3,7 +3,7 @@
 import cmath
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,14 @@ import numpy as np
 from tncompile.errors import InputError, TooLargeError
 from tncompile.files import read_text
 from tncompile.hamiltonians.pauli_sum import check_size
-from tncompile.tensors.matrices import Array
+from tncompile.tensors.matrices import Array, swapped
 
 MAX_GATES = 2_000_000
 COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 REGISTER = re.compile(r"\b(?:[qc]reg\s+\w+|qubit|bit)\s*\[\s*(\d{1,30})\s*\]|\$(\d{1,30})")
 DEFINITION = re.compile(r"\bgate\s+(\w+)[^{}]*\{([^{}]*)\}")
+
+Operation = tuple[str, tuple[int, ...], Any]
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,21 @@ def _parse(text: str, source: str) -> Any:
         raise InputError(f"{source}{where if where != message else ': ' + message}"[:400]) from None
 
 
-def _operations(
-    circuit: Any, qubits: Sequence[int], source: str
-) -> Iterator[tuple[str, tuple[int, ...], Any]]:
+def _product(operations: Iterable[Operation], qubits: tuple[int, ...]) -> Array:
+    """The matrix of a gate on one or two qubits, from the operations that define it."""
+    product = np.eye(2 ** len(qubits), dtype=complex)
+    for _, where, matrix in operations:
+        if not where:
+            matrix = matrix[0][0] * np.eye(len(product))
+        elif len(where) < len(qubits):
+            matrix = np.kron(*(matrix if qubit in where else np.eye(2) for qubit in qubits[::-1]))
+        elif where != qubits:
+            matrix = swapped(matrix)
+        product = matrix @ product
+    return product
+
+
+def _operations(circuit: Any, qubits: Sequence[int], source: str) -> Iterator[Operation]:
     """(name, qubits, matrix) in time order. Wider gates are expanded; a phase has no qubits."""
     from qiskit.circuit import Gate
 
@@ -81,7 +95,8 @@ def _operations(
             operation = instruction.operation
             if not isinstance(operation, Gate) or operation.definition is None:
                 raise InputError(f"{source}: the instruction {name!r} is not a known unitary gate")
-            yield from _operations(operation.definition, where, source)
+            inside = _operations(operation.definition, where, source)
+            yield from [(name, where, _product(inside, where))] if 0 < len(where) <= 2 else inside
 
 
 def load_circuit(circuit: object) -> LoadedCircuit:

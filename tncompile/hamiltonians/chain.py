@@ -36,6 +36,11 @@ class Chain:
         """For each bond, whether any term acts across it."""
         return np.asarray(self.couplings.any(axis=(1, 2)))
 
+    @property
+    def coupling_kinds(self) -> Array:
+        """For each pair of axes, whether any bond has such a coupling."""
+        return np.asarray(self.couplings.any(axis=0))
+
     def changes_number(self) -> Array:
         """For each bond, whether its terms fail to commute with ΣZ by more than rounding."""
         terms, number = self.bond_terms(), np.array([0, 1, 1, 2])

@@ -21,7 +21,7 @@ def _coefficient(text: str) -> complex:
     minus_signs = text[: len(text) - len(number)].count("-")
     number = re.sub(r"\s*([-+()])\s*", r"\1", number) or "1"
     if number.startswith("("):
-        return complex(number) * (-1) ** minus_signs
+        return -complex(number) if minus_signs % 2 else complex(number)
     return complex("-" * (minus_signs % 2) + number)
 
 

@@ -82,6 +82,9 @@ def certify(target: Target, circuit: Circuit, expected_error: float) -> Certific
     `expected_error` only saves time. A guess that is too low makes the first target too fine.
     """
     tolerance, last_deviation = certifying_tolerance(expected_error), math.inf
+    # The guess may be too low, so a target that is at hand and nearly fine enough gets a try.
+    if tolerance < target.deviation < 3 * tolerance:
+        tolerance = target.deviation
     while True:
         mpo = target.fine(tolerance)
         spare = max(tolerance - mpo.deviation, 0.3 * tolerance)

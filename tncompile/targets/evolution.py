@@ -14,7 +14,7 @@ import numpy as np
 from tncompile.circuits.formulas import BLANES_MOAN_4, EVEN_FIRST, Formula
 from tncompile.hamiltonians.chain import Chain
 from tncompile.targets.circuit_mpo import time_slices
-from tncompile.tensors.machine import Budget
+from tncompile.tensors.machine import Budget, all_cores
 from tncompile.tensors.matrices import evolve
 from tncompile.tensors.mpo import Mpo, distance, from_dense
 from tncompile.tensors.product import likely_width, multiply, product_cost
@@ -22,6 +22,9 @@ from tncompile.tensors.product import likely_width, multiply, product_cost
 ALWAYS_DENSE, MAX_DENSE = 7, 12  # sites
 # Error of two Blanes–Moan half steps over (commutator × norm³ × step⁵). Only a first guess.
 STEP_ERROR_CONSTANT = 2e-5
+# In units of 1/norm. The step's error is read off its order, which shows only in a short step,
+# and a squaring more costs less than a step with larger bonds.
+LONGEST_STEP = 1 / 8
 
 
 def dense_cost(sites: int) -> tuple[float, float]:
@@ -39,8 +42,10 @@ def _first_step(chain: Chain, tolerance: float) -> tuple[Mpo, int]:
     norm = float(np.abs(np.linalg.eigvalsh(chain.bond_terms())).max())
     guess = STEP_ERROR_CONSTANT * math.sqrt(chain.load()) * norm**3
     squarings = 0
-    # The error is read off the step's order, which shows only once the step is below 1/norm.
-    while chain.load() and max(guess * (squarings + 2) / tolerance, norm**4) > 16**squarings:
+    while (
+        chain.load()
+        and max(guess * (squarings + 2) / tolerance, (norm / LONGEST_STEP) ** 4) > 16**squarings
+    ):
         squarings += 1
     while True:
         share = tolerance / 2**squarings / (squarings + 1)
@@ -60,10 +65,10 @@ def _first_step(chain: Chain, tolerance: float) -> tuple[Mpo, int]:
         squarings += 1
 
 
-def next_bond(bonds: list[float]) -> float:
+def next_bond(bonds: list[float], max_speedup: float) -> float:
     """The bond after one more squaring. In the end log χ grows as the time, and so doubles."""
     older, old, last = np.log(np.maximum([bonds[0] / 1.3] * 2 + bonds, 1)[-3:])
-    speedup = np.clip((last - old) / max(old - older, 0.1), 1.4, 2)
+    speedup = np.clip((last - old) / max(old - older, 0.1), 1.4, max_speedup)
     return math.exp(min(last + speedup * max(last - old, 0), 200))
 
 
@@ -74,14 +79,16 @@ def doublings(chain: Chain, tolerance: float, budget: Budget) -> Iterator[tuple[
     for left in range(squarings, -1, -1):
         bonds.append(mpo.bond_dimension)
         ahead = list(bonds)
-        for _ in range(left):
-            ahead.append(next_bond(ahead))
+        for step in range(left):
+            # The next sketch is widened if need be, but a forecast should not fall short.
+            ahead.append(next_bond(ahead, 2 if step else 1.55))
         yield mpo, ahead[len(bonds) - 1 :]
         if left:
             # What earlier squarings left unspent is shared among the remaining ones.
             spare = max(tolerance - mpo.deviation * 2**left, tolerance / 4)
             share = spare / 2 ** (left - 1) / left**2
-            mpo = multiply(mpo, mpo, share, ahead[len(bonds)], budget)
+            with all_cores(squaring_cost(chain.sites, *ahead[len(bonds) - 1 :][:2])[0]):
+                mpo = multiply(mpo, mpo, share, ahead[len(bonds)], budget)
 
 
 def evolution_mpo(chain: Chain, tolerance: float, budget: Budget) -> Mpo:

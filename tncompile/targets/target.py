@@ -29,6 +29,11 @@ class Target:
         self._asked = math.inf
         self._copies: dict[int, Mpo] = {}
 
+    @property
+    def deviation(self) -> float:
+        """That of the finest MPO built so far."""
+        return math.inf if self._built is None else self._built.deviation
+
     def fine(self, tolerance: float) -> Mpo:
         """An MPO within `tolerance`, or as near as the budget allows."""
         if self._built is None or tolerance < min(self._asked, self._built.deviation):
@@ -44,7 +49,7 @@ class Target:
         error = min(max(error, 1e-12), 1)
         level = math.floor(math.log2(FITTING_RATIO * math.sqrt(error)))
         if level not in self._copies:
-            if self._built is None or self._built.deviation > 2.0**level:
-                self.fine(certifying_tolerance(error))
+            if self.deviation > 2.0**level:
+                self.fine(2.0**level / 4)
             self._copies[level] = compress(self.fine(math.inf), 2.0**level)
         return self._copies[level]

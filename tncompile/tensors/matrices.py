@@ -33,6 +33,11 @@ def pauli_rows(*labels: str) -> Array:
     return rows
 
 
+def swapped(block: Array) -> Array:
+    """The same gate with its two qubits listed the other way round."""
+    return block.reshape(2, 2, 2, 2).transpose(1, 0, 3, 2).reshape(4, 4)
+
+
 def realigned(blocks: Array) -> Array:
     """Blocks as matrices from (input, output) of the first site to the same of the second."""
     return blocks.reshape(-1, 2, 2, 2, 2).transpose(0, 3, 1, 4, 2).reshape(-1, 4, 4)

@@ -119,5 +119,6 @@ def distance(first: Mpo, second: Mpo) -> float:
     rest = np.array([[1.0, -1.0]])
     for a, b in zip(first.tensors, second.tensors, strict=True):
         parts = np.tensordot(rest[:, : len(a)], a, 1), np.tensordot(rest[:, len(a) :], b, 1)
-        rest = np.linalg.qr(np.concatenate(parts, axis=3).reshape(4 * len(rest), -1), mode="r")
+        joined = np.concatenate(parts, axis=3).reshape(4 * len(rest), -1)
+        rest = np.asarray(np.linalg.qr(joined, mode="r"))
     return float(np.linalg.norm(rest.sum(axis=1)))

@@ -28,6 +28,6 @@ def truncated_svd(matrix: Array, max_discarded: float) -> Split:
     except np.linalg.LinAlgError:  # the divide-and-conquer driver can fail to converge
         left, values, right = scipy.linalg.svd(matrix, full_matrices=False, lapack_driver="gesvd")
     tails = np.cumsum(values[::-1] ** 2)[::-1]
-    keep = max(1, np.count_nonzero(tails > max(max_discarded, NOISE_WEIGHT)))
+    keep = max(1, int(np.count_nonzero(tails > max(max_discarded, NOISE_WEIGHT))))
     discarded = float(tails[keep]) if keep < len(values) else 0.0
     return Split(left[:, :keep], values[:keep], right[:keep], discarded)

@@ -9,6 +9,7 @@ from tncompile.targets.target import certifying_tolerance
 from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.race import Entrant, Race
+from tncompile.workflows.rehearsal import Rehearsal
 
 AIM = 0.988  # of the goal: the certificate's uncertainty must fit in as well
 SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iterations are cheap
@@ -18,6 +19,8 @@ RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 14  # nominal, for a chain of 50 sites 
 POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
 SCREENING_ITERATIONS = 20
+MISLEADING = 4  # a cost at full size over the one that was foretold
+LONGEST_REHEARSAL = 20  # sites
 
 
 @dataclass(frozen=True)
@@ -33,23 +36,34 @@ class Attempts:
     """Fits at any depth. Each depth is warm-started from the last one that was tried."""
 
     def __init__(self, job: Job, expected_error: float) -> None:
-        self._job, self.race = job, Race(job, expected_error)
+        self._job, self._effort = job, min(max(job.chain.sites / 50, 0.1), 1)
+        self._rehearse(Rehearsal(job, expected_error))
+
+    def _rehearse(self, rehearsal: Rehearsal) -> None:
+        self.rehearsal, self.race = rehearsal, Race(self._job, rehearsal)
         self._carried: dict[Entrant, Fit] = {}
-        self._effort = min(max(job.chain.sites / 50, 0.1), 1)
-        self.standings: dict[int, list[Entrant]] = {}
 
     def forecast(self, depth: int) -> float:
         """The cost at full size that the race at this depth points to."""
-        leader = self.standings[depth][0]
-        return (
-            self._carried[leader].cost
-            if leader in self._carried
-            else self.race.scale * leader.fit.cost
-        )
+        return self.rehearsal.scale * self.race.standings[depth][0].fit.cost
+
+    def _misled(self, entrant: Entrant) -> bool:
+        """Whether the whole chain did far worse than the short one. If so, that is lengthened.
+
+        A chain that is not much longer than the light cone has ends that are easy to fit.
+        """
+        rehearsal, cost = self.rehearsal, self._carried[entrant].cost
+        as_foretold = cost <= MISLEADING * max(rehearsal.scale * entrant.fit.cost, 1e-11)
+        if as_foretold or cost > 1 or rehearsal.chain.sites > LONGEST_REHEARSAL:
+            return False
+        if rehearsal.is_whole or self._job.budget.stopped:
+            return False
+        self._rehearse(rehearsal.lengthened())
+        return True
 
     def _full_size(self, entrant: Entrant) -> Ansatz:
         chain, start = self._job.chain, entrant.start
-        if self.race.is_pattern:
+        if self.rehearsal.is_pattern:
             return entrant.fit.ansatz.stretched(chain.sites)
         if isinstance(start, Recipe):
             return start.ansatz(chain)
@@ -59,10 +73,10 @@ class Attempts:
 
     def _carry(self, entrant: Entrant, goal: float) -> Fit:
         if entrant not in self._carried:
-            expected = max(error_of(self.race.scale * entrant.fit.cost), goal / SHORT_MARGIN)
+            expected = max(error_of(self.rehearsal.scale * entrant.fit.cost), goal / SHORT_MARGIN)
             self._job.tell("building the target")
             self._job.target.fine(certifying_tolerance(0.8 * expected))
-            whole = self.race.is_whole
+            whole = self.rehearsal.is_whole
             self._carried[entrant] = (
                 entrant.fit if whole else Fit(self._job.target, self._full_size(entrant), expected)
             )
@@ -79,7 +93,9 @@ class Attempts:
     ) -> str:
         """`Fit.run` on the whole chain, with progress, and within a limit on the work."""
         sites = self._job.chain.sites
-        affordable = POLISH_SECONDS_PER_SITE * sites / self.race.iteration_seconds(shape, sites)
+        affordable = (
+            POLISH_SECONDS_PER_SITE * sites / self.rehearsal.iteration_seconds(shape, sites)
+        )
         return fit.run(
             enough,
             worthwhile,
@@ -113,54 +129,54 @@ class Attempts:
         return None
 
     def reach(self, depth: int, error: float, insist: bool = False) -> Fitted | None:
-        """A fit that meets the error. Unless told to `insist`, it gives up once that is unlikely."""
-        race = self.race
-        goal = cost_of(error) / race.scale
-        enough = AIM * goal / (1 if race.is_whole else SHORT_MARGIN)
+        """A fit that meets the error. Unless told to `insist`, it gives up on a poor outlook."""
+        rehearsal, tried = self.rehearsal, set[float]()
+        goal = cost_of(error) / rehearsal.scale
+        enough = AIM * goal / (1 if rehearsal.is_whole else SHORT_MARGIN)
+        hopeful = goal / rehearsal.hope
         seconds = self._effort * (THOROUGH_RACE_SECONDS if insist else RACE_SECONDS)
-        tried = set()
-        for index, standings in enumerate(
-            race.heats(depth, enough, math.inf if insist else goal, seconds)
-        ):
-            leader = standings[0]
-            self.standings[depth] = standings
-            if leader.fit.cost <= goal and leader not in tried:
-                tried.add(leader)
-                if fitted := self.settle(
-                    self._carry(leader, error), leader.start.shape, depth, error
-                ):
+        leaders = self.race.heats(depth, enough, math.inf if insist else hopeful, seconds)
+        for heat, leader in enumerate(leaders):
+            is_new = all(leader.fit.cost < 0.97 * cost for cost in tried)
+            if leader.fit.cost <= hopeful and is_new:
+                tried.add(leader.fit.cost)
+                fit = self._carry(leader, error)
+                if fitted := self.settle(fit, leader.start.shape, depth, error):
                     return fitted
-            gap = leader.fit.cost / goal
-            hopeless = gap > HEAT_GAPS[min(index, 1)] or len(tried) >= FINALISTS
-            if self._job.budget.stopped or (hopeless and not insist):
+                if self._misled(leader):
+                    return self.reach(depth, error, insist)
+                # The next leader has to do better by as much as this one fell short.
+                hopeful = min(hopeful, 1.2 * leader.fit.cost * cost_of(error) / fit.cost)
+            hopeless = leader.fit.cost > HEAT_GAPS[min(heat, 1)] * min(goal, hopeful)
+            if self._job.budget.stopped or (not insist and (hopeless or len(tried) >= FINALISTS)):
                 break
         return None
 
     def scout(self, depth: int, enough: float = 0, thorough: bool = False) -> None:
         """Race for the lowest error, on the short chain alone."""
-        seconds = self._effort * (THOROUGH_RACE_SECONDS if thorough else RACE_SECONDS)
-        for standings in self.race.heats(depth, enough / self.race.scale, math.inf, seconds):
-            self.standings[depth] = standings
-            if self._job.budget.stopped or not thorough or standings[0].fit.cost < LEAST_ERROR:
+        seconds = self._effort * THOROUGH_RACE_SECONDS
+        for leader in self.race.heats(depth, enough / self.rehearsal.scale, math.inf, seconds):
+            if self._job.budget.stopped or not thorough or leader.fit.cost < LEAST_ERROR:
                 break
 
     def finish(self, depth: int, error: float | None = None) -> Fitted:
         """The lowest error from the leaders of the race at this depth, stopping at `error`."""
-        standings, finalists = self.standings[depth], list[Entrant]()
+        standings, finalists = self.race.standings[depth], list[Entrant]()
         for entrant in standings:
             distinct = all(entrant.fit.cost > 1.003 * other.fit.cost for other in finalists)
             if distinct and entrant.fit.cost <= FINALIST_GAP * standings[0].fit.cost:
                 finalists.append(entrant)
-        count = 1 if self.race.is_whole or self._job.budget.stopped else FINALISTS
+        del finalists[1 if self.rehearsal.is_whole or self._job.budget.stopped else FINALISTS :]
         enough = AIM * cost_of(error or 0)
-        screening = SCREENING_ITERATIONS * (1 if self.race.is_pattern else 3)
-        for entrant in finalists[:count]:
-            self.polish(
-                self._carry(entrant, error or 0),
-                entrant.start.shape,
-                depth,
-                enough,
-                iterations=screening,
-            )
-        winner = min(finalists[:count], key=lambda entrant: self._carried[entrant].cost)
-        return self.converge(self._carried[winner], winner.start.shape, depth, enough)
+        iterations = SCREENING_ITERATIONS * (1 if self.rehearsal.is_pattern else 3)
+        fits = {entrant: self._carry(entrant, error or 0) for entrant in finalists}
+        for entrant, fit in fits.items():
+            self.polish(fit, entrant.start.shape, depth, enough, iterations=iterations)
+        winner = min(fits, key=lambda entrant: fits[entrant].cost)
+        best = self.converge(fits[winner], winner.start.shape, depth, enough)
+        if best.candidate.meets(error or 0) or not self._misled(winner):
+            return best
+        self.scout(depth, thorough=True)
+        if self.forecast(depth) > 0.8 * best.fit.cost:
+            return best
+        return min(best, self.finish(depth, error), key=lambda fitted: fitted.fit.cost)

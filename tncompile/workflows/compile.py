@@ -7,9 +7,9 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from tncompile.circuits.formulas import EVEN_FIRST, LIE, Formula
-from tncompile.hamiltonians.chain import Chain
 from tncompile.errors import InputError
 from tncompile.files import FilePath, check_outputs, write_files
+from tncompile.hamiltonians.chain import Chain
 from tncompile.hamiltonians.load import describe, load_hamiltonian
 from tncompile.hamiltonians.ordering import Evolution, arrange
 from tncompile.options import Options

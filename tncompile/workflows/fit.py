@@ -106,7 +106,7 @@ class Fit:
         iterations: int = MAX_ITERATIONS,
         watch: Callable[["Fit"], None] = lambda fit: None,
     ) -> str:
-        """Go on until the cost is `enough`, or cannot become `worthwhile`. Returns why it stopped."""
+        """Go on until the cost is `enough` or cannot become `worthwhile`, and say why it ended."""
         try:
             while True:
                 if self.cost <= enough:

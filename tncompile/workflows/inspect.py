@@ -15,7 +15,7 @@ from tncompile.tensors.machine import own_machine
 class Inspection:
     """A target at a glance. The last three figures are estimates, and need a time.
 
-    `fits` is None if the target is supported but no time was given. `obstacle` says why it is False.
+    `fits` is None for a supported target with no time. `obstacle` says why it is False.
     """
 
     qubits: int
@@ -37,7 +37,7 @@ def inspect(
     error: float | None = None,
     qubits: int | None = None,
 ) -> Inspection:
-    """Read a target and forecast the job, without doing it. Raises `InputError` if it cannot be read."""
+    """Read a target and forecast the job. Raises `InputError` only if it cannot be read."""
     time = None if time is None else real("time", time)
     error = DEFAULT_ERROR if error is None else real("error", error, above=0, below=1)
     hamiltonian = load_hamiltonian(

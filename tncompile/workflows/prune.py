@@ -58,7 +58,7 @@ def prune(job: Job, attempts: Attempts, fitted: Fitted) -> Fitted:
         return fitted
     sites, error = job.chain.sites, job.options.error
     ceiling, price = AIM * cost_of(error) if error else math.inf, job.gate_cost or math.inf
-    iterations_left = SECONDS_PER_SITE * sites / attempts.race.iteration_seconds(shape, sites)
+    iterations_left = SECONDS_PER_SITE * sites / attempts.rehearsal.iteration_seconds(shape, sites)
     counts = shape.block_counts(job.chain, fit.ansatz.circuit)
     attempts.polish(fit, shape, depth, 0, iterations=fit.iterations + REFIT_ITERATIONS)
     kept, optimism, failures = [fit], OPTIMISM, 0

@@ -1,33 +1,29 @@
 """Race the starts on a short chain, where an iteration costs little."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 
 import numpy as np
 
 from tncompile.circuits.ansatz import Ansatz
-from tncompile.circuits.blocks import BlockShape, block_shapes
+from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.starts import Recipe, Shape, formula_recipes, random_recipes
-from tncompile.circuits.trotter import trotter_shapes
-from tncompile.engines.choice import cheapest_plan
 from tncompile.hamiltonians.chain import Chain
-from tncompile.targets.target import Target
-from tncompile.tensors.machine import NOMINAL_RATE
 from tncompile.workflows.fit import Fit, engine_for, error_of, overlap_cost
 from tncompile.workflows.job import Job
+from tncompile.workflows.rehearsal import Rehearsal
 
-SHORT_SITES = 10  # on 8, starts finish in another order than on a long chain
-ROUNDS = (12, 25, 50, 100, 200, 400, 800)  # iterations; basins show after 25 to 50
-SURVIVAL = 0.4
+# Iterations after which the field is cut, and how far behind the leader an entrant may then be.
+# Basins show only after 25 to 50 iterations.
+ROUNDS = {12: 100, 25: 40, 50: 20, 100: 8, 200: 3, 400: 2, 800: 1}
+SURVIVAL, LEAST_SURVIVORS = 0.4, 3
 RANDOM_HEAT, MAX_RANDOM_HEATS = 24, 10
 TYPICAL_ITERATIONS = 45  # that an entrant gets, on average
-# Nominal times of the metric and the step, beside the engine's work.
-SECONDS_PER_ITERATION, SECONDS_PER_BLOCK = 7e-4, 4e-5
-MAX_LAYERS = 64
-MAX_SECONDS_PER_SITE = 0.05  # nominal, for one iteration
 OUTCLASSED = 20  # a block structure this far behind is not raced at greater depths
+# Structures are compared only once the leader is this near the target, and this deep.
+TELLING_COST, TELLING_DEPTH = 0.01, 7
 
 
 @dataclass(frozen=True)
@@ -54,169 +50,112 @@ class Entrant:
 
 
 class Race:
-    """A chain that repeats a pattern races on a short copy, and any other on its hardest stretch.
+    """Successive halving over starts. All costs are those of the rehearsal's chain."""
 
-    `scale` turns a cost on the short chain into a hopeful guess at the cost on the whole one.
-    """
-
-    def __init__(self, job: Job, expected_error: float) -> None:
-        self._job, self._random = job, np.random.default_rng(job.options.seed)
-        sites = SHORT_SITES + job.chain.sites % 2
-        self.is_whole = job.chain.sites <= sites
-        pattern = None if self.is_whole else job.chain.shortened(sites)
-        self.is_pattern = pattern is not None
-        short = pattern or job.chain.hardest_window(sites)
-        self._target = job.target if self.is_whole else Target(short, job.budget)
-        self.scale = (
-            job.chain.load() / short.load() if short.load() else job.chain.sites / short.sites
-        )
-        self.scale *= 1 if self.is_whole or self.is_pattern else 0.7
-        self._expected = expected_error / self.scale
-        self._bond = self._target.coarse(self._expected).bond_dimension
-        self._leaders: dict[tuple[int, int], Entrant] = {}  # by block structure and depth
+    def __init__(self, job: Job, rehearsal: Rehearsal) -> None:
+        self._job, self._rehearsal = job, rehearsal
+        self._random = np.random.default_rng(job.options.seed)
         self._outclassed: dict[int, int] = {}  # block structure: from which depth
-
-    def iteration_seconds(self, shape: Shape, sites: int) -> float:
-        """The nominal time of an iteration, which is infinite if it does not fit in memory."""
-        plan = cheapest_plan(sites, self._bond, shape.layers, shape.rank)
-        metric_size = 2000 * sites * shape.layers**2 * (16 if shape.rank > 2 else 4)
-        if plan.size + metric_size > self._job.budget.memory:
-            return math.inf
-        per_block = SECONDS_PER_BLOCK * max(shape.layers / 8, 1)
-        return (
-            plan.work / NOMINAL_RATE + SECONDS_PER_ITERATION + per_block * shape.layers * sites / 2
-        )
+        self.standings: dict[int, list[Entrant]] = {}  # by depth, the best first
 
     def shapes(self, depth: int) -> list[Shape]:
-        """The structures at this depth that an engine can afford, and that are still in the running."""
-        job, sites = self._job, self._job.chain.sites
-        if depth > 3 * MAX_LAYERS:
-            return []
-        shapes: list[Shape] = list(
-            trotter_shapes(job.chain, depth, job.options.gate, job.conserving)
-            if job.options.ansatz == "trotter"
-            else block_shapes(depth, job.options.gate, job.conserving)
-        )
-        shapes = [
-            shape
-            for shape in shapes
-            if shape.layers <= MAX_LAYERS
-            and self.iteration_seconds(shape, sites) <= MAX_SECONDS_PER_SITE * sites
-        ]
-        running = [shape for shape in shapes if depth < self._outclassed.get(shape.kind, math.inf)]
-        return running or shapes
+        shapes = self._rehearsal.shapes(depth)
+        return [it for it in shapes if depth < self._outclassed.get(it.kind, math.inf)] or shapes
+
+    def _leader(self, depth: int, kind: int) -> Entrant | None:
+        return next((it for it in self.standings[depth] if it.start.shape.kind == kind), None)
 
     def _ranked_recipes(self, shape: Shape, expected: float) -> list[Recipe]:
-        """The recipes by their cost as they stand, with one for each scheme, splitting and parity."""
+        """The best recipe of each scheme, kind of splitting and parity, by its cost as it is."""
         engines, costs = {}, {}
-        for recipe in formula_recipes(self._target.chain, shape):
-            ansatz = recipe.ansatz(self._target.chain)
+        for recipe in formula_recipes(self._rehearsal.chain, shape):
+            ansatz = recipe.ansatz(self._rehearsal.chain)
             if (wiring := ansatz.bonds.tobytes()) not in engines:
-                engines[wiring] = engine_for(self._target, ansatz, max(expected, 1e-6))
+                engines[wiring] = engine_for(self._rehearsal.target, ansatz, max(expected, 1e-6))
             costs[recipe] = overlap_cost(engines[wiring].overlap(ansatz.circuit.blocks))
             if self._job.budget.stopped:
                 break
         distinct: dict[tuple[str, bool, int], Recipe] = {}
         for recipe in sorted(costs, key=costs.__getitem__):
-            distinct.setdefault(
-                (recipe.scheme, recipe.splitting.by_bonds, recipe.splitting.first_parity), recipe
-            )
+            splitting = recipe.splitting
+            distinct.setdefault((recipe.scheme, splitting.by_bonds, splitting.first_parity), recipe)
         return list(distinct.values())
 
     def _warm_starts(self, shape: Shape, depth: int) -> list[WarmStart]:
-        shallower = [key for key in self._leaders if key[0] == shape.kind and key[1] < depth]
-        if not shallower or not isinstance(shape, BlockShape):
+        shallower = sorted((known for known in self.standings if known < depth), reverse=True)
+        parent = next(filter(None, (self._leader(it, shape.kind) for it in shallower)), None)
+        if parent is None or not isinstance(shape, BlockShape):
             return []
-        parent = self._leaders[max(shallower)]
         missing = shape.layers - parent.start.shape.layers
         shares = {int(share * missing): share for share in (0, 0.5, 1)}
         return [WarmStart(shape, parent, share) for share in shares.values() if missing >= 0]
 
     def _enter(self, start: Recipe | WarmStart, expected: float) -> Entrant:
-        chain = self._target.chain
-        ansatz = (
-            start.ansatz(chain, start.parent.fit.ansatz)
-            if isinstance(start, WarmStart)
-            else start.ansatz(chain)
-        )
-        return Entrant(start, Fit(self._target, ansatz, expected))
+        if isinstance(start, WarmStart):
+            ansatz = start.ansatz(self._rehearsal.chain, start.parent.fit.ansatz)
+        else:
+            ansatz = start.ansatz(self._rehearsal.chain)
+        return Entrant(start, Fit(self._rehearsal.target, ansatz, expected))
 
-    def _halve(self, entrants: list[Entrant], depth: int, enough: float, worthwhile: float) -> None:
+    def _halve(self, alive: list[Entrant], depth: int, enough: float, worthwhile: float) -> None:
         """Give the entrants ever more iterations, and drop the worse ones each time."""
+        best = min((it.fit.cost for it in self.standings[depth]), default=math.inf)
 
-        def watch(_: Fit) -> None:
-            self._job.tell(
-                "racing starts", depth, error_of(self.scale * min(it.fit.cost for it in entrants))
-            )
+        def watch(fit: Fit) -> None:
+            nonlocal best
+            best = min(best, fit.cost)
+            self._job.tell("racing starts", depth, error_of(self._rehearsal.scale * best))
 
-        alive = entrants
-        for iterations in ROUNDS:
+        for iterations, margin in ROUNDS.items():
             for entrant in alive:
                 if entrant.fit.run(enough, worthwhile, iterations, watch) == "goal met":
                     return
             alive = sorted(alive, key=lambda entrant: entrant.outlook)
-            margin = 3000 / min(iterations, 200) ** 1.3
-            alive = alive[: max(math.ceil(SURVIVAL * len(alive)), 3)]
+            alive = alive[: max(math.ceil(SURVIVAL * len(alive)), LEAST_SURVIVORS)]
             alive = [it for it in alive if it.outlook <= margin * alive[0].outlook]
+
+    def _keeps_up(self, depth: int, kind: int) -> bool:
+        leader, best = self._leader(depth, kind), self.standings[depth][0].fit.cost
+        return leader is None or leader.fit.cost <= OUTCLASSED * best
 
     def heats(
         self, depth: int, enough: float, worthwhile: float, seconds: float
-    ) -> Iterator[list[Entrant]]:
-        """The standings after each heat: the likeliest starts, other formulas, then random ones.
+    ) -> Iterator[Entrant]:
+        """The leader after each heat: the likeliest starts, other formulas, then random ones.
 
-        The costs are those of the short chain. `seconds` is the nominal time for all heats.
+        A heat ends once a cost is `enough`. An entrant stops if it cannot become `worthwhile`.
+        `seconds` is the nominal time for all heats.
         """
-        shapes, standings = self.shapes(depth), list[Entrant]()
-        shallower = [it.fit.cost for (_, known), it in self._leaders.items() if known < depth]
-        expected = (
-            max(min(shallower, default=math.inf) / 10, self._expected)
-            if shallower
-            else self._expected
-        )
-        recipes = {shape: self._ranked_recipes(shape, expected) for shape in shapes}
+        shallower = [field[0].fit.cost for known, field in self.standings.items() if known < depth]
+        expected = max(min(shallower, default=0) / 10, self._rehearsal.expected)
+        recipes = {shape: self._ranked_recipes(shape, expected) for shape in self.shapes(depth)}
+        warm = [start for shape in recipes for start in self._warm_starts(shape, depth)]
+        standings = self.standings[depth] = []
 
-        def heat(starts: list[Recipe | WarmStart], bar: float) -> list[Entrant]:
-            entrants = [
-                self._enter(start, expected)
-                for start in starts[: 1 if self._job.budget.stopped else None]
-            ]
+        def heat(starts: Sequence[Recipe | WarmStart], bar: float) -> Entrant:
+            entrants: list[Entrant] = []
+            for start in starts:
+                if not (standings or entrants) or not self._job.budget.stopped:
+                    entrants.append(self._enter(start, expected))
             self._halve(entrants, depth, enough, bar)
             standings[:] = sorted([*standings, *entrants], key=lambda entrant: entrant.fit.cost)
-            self._note_leaders(depth, standings)
-            return standings
+            if standings[0].fit.cost < TELLING_COST and depth >= TELLING_DEPTH:
+                for kind in {it.kind for it in recipes if not self._keeps_up(depth, it.kind)}:
+                    self._outclassed.setdefault(kind, depth + 1)
+            return standings[0]
 
-        warm = [start for shape in shapes for start in self._warm_starts(shape, depth)]
-        yield heat([*(ranked[0] for ranked in recipes.values()), *warm], worthwhile)
-        leader = standings[0].start.shape
-        per_entrant = TYPICAL_ITERATIONS * self.iteration_seconds(leader, self._target.chain.sites)
-        others = [
-            (place, recipe)
-            for shape in self.shapes(depth)
-            for place, recipe in enumerate(recipes.get(shape, [])[1:])
-            if self._leaders[shape.kind, depth].fit.cost <= OUTCLASSED * standings[0].fit.cost
+        yield (leader := heat([*(ranked[0] for ranked in recipes.values()), *warm], worthwhile))
+        sites = self._rehearsal.chain.sites
+        iterations = seconds / self._rehearsal.iteration_seconds(leader.start.shape, sites)
+        rest = [
+            ranked[1:] for shape, ranked in recipes.items() if self._keeps_up(depth, shape.kind)
         ]
-        others.sort(key=lambda other: other[0])
-        yield heat(
-            [recipe for _, recipe in others[: max(int(seconds / per_entrant / 2), 3)]], worthwhile
-        )
+        others = [recipe for row in zip_longest(*rest) for recipe in row if recipe]
+        yield heat(others[: max(int(iterations / TYPICAL_ITERATIONS / 2), 3)], worthwhile)
         model = next(it.start for it in standings if isinstance(it.start, Recipe))
         draws = random_recipes(model, self._random)
         for _ in range(MAX_RANDOM_HEATS):
-            spent = (
-                sum(it.fit.iterations + 3 for it in standings) * per_entrant / TYPICAL_ITERATIONS
-            )
-            if spent + RANDOM_HEAT * per_entrant / 2 > seconds:
+            spent = sum(it.fit.iterations + 3 for it in standings)
+            if spent + RANDOM_HEAT * TYPICAL_ITERATIONS / 2 > iterations:
                 return
             yield heat(list(islice(draws, RANDOM_HEAT)), min(worthwhile, standings[0].fit.cost))
-
-    def _note_leaders(self, depth: int, standings: list[Entrant]) -> None:
-        for entrant in reversed(standings):
-            self._leaders[entrant.start.shape.kind, depth] = entrant
-        best = standings[0].fit.cost
-        for kind in {entrant.start.shape.kind for entrant in standings}:
-            if (
-                OUTCLASSED * best < self._leaders[kind, depth].fit.cost
-                and best < 0.01
-                and depth > 6
-            ):
-                self._outclassed[kind] = min(depth + 1, self._outclassed.get(kind, depth + 1))

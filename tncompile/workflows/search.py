@@ -6,7 +6,7 @@ from tncompile.workflows.attempt import Attempts, Fitted
 from tncompile.workflows.fit import cost_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.prune import prune
-from tncompile.workflows.race import MAX_LAYERS
+from tncompile.workflows.rehearsal import MAX_DEPTH
 
 # About the most by which log f falls with one more layer of each gate.
 STEEPEST = {"su4": 4.0, "cz": 1.3, "rzz": 1.8}
@@ -18,31 +18,22 @@ class Search:
 
     def __init__(self, job: Job, limit: float, expected_error: float) -> None:
         self._job, self._attempts = job, Attempts(job, expected_error)
-        self._race = self._attempts.race
-        self._depths = [
-            depth
-            for depth in range(int(min(limit, 3 * MAX_LAYERS)) + 1)
-            if self._race.shapes(depth)
-        ]
+        depths = range(int(min(limit, MAX_DEPTH)) + 1)
+        self._depths = [depth for depth in depths if self._attempts.rehearsal.shapes(depth)]
 
     def _is_cheap(self, depth: int) -> bool:
-        sites = self._job.chain.sites
-        seconds = max(
-            self._race.iteration_seconds(shape, sites) for shape in self._race.shapes(depth)
-        )
-        return seconds <= CHEAP_SECONDS_PER_SITE * sites
+        sites, seconds = self._job.chain.sites, self._attempts.rehearsal.iteration_seconds
+        dearest = max(seconds(shape, sites) for shape in self._attempts.race.shapes(depth))
+        return dearest <= CHEAP_SECONDS_PER_SITE * sites
 
-    def _next_depth(self, failed: list[int], goal: float) -> int | None:
+    def _next_depth(self, last: int, goal: float) -> int | None:
         """A depth that is unlikely to be past the shallowest that works, unless none will."""
-        last, forecast = failed[-1], self._attempts.forecast
-        gap, slope = math.log(max(forecast(last) / goal, 1)), STEEPEST[self._job.options.gate]
-        if earlier := [depth for depth in failed if depth <= min(last - 2, 0.8 * last)]:
-            seen = (
-                math.log(forecast(earlier[-1]) / forecast(last)) / (last - earlier[-1])
-                if gap
-                else slope
-            )
-            slope = min(slope, max(2.5 * seen, slope / 20))
+        forecast, slope = self._attempts.forecast, STEEPEST[self._job.options.gate]
+        gap = math.log(max(forecast(last) / goal, 1))
+        earlier = [it for it in self._attempts.race.standings if it <= min(last - 2, 0.8 * last)]
+        if gap and earlier:
+            fall = math.log(max(forecast(max(earlier)) / forecast(last), 1))
+            slope = min(slope, max(2.5 * fall / (last - max(earlier)), slope / 20))
         wanted = last + min(max(int(gap / slope), 1, last // 16), max(2, last // 3))
         depth = next((depth for depth in self._depths if depth >= wanted), self._depths[-1])
         beyond_reach = last + gap / slope > self._depths[-1] and not self._is_cheap(depth)
@@ -50,25 +41,25 @@ class Search:
 
     def _ladder(self, error: float) -> Fitted | None:
         """Climb until the error is met, and then search the depths that the climb skipped."""
-        failed: list[int] = []
-        found: Fitted | None = None
-        depth, ceiling = self._depths[0] if self._depths else None, math.inf
-        while depth is not None and not (self._job.budget.stopped and failed):
+        failed, found = self._attempts.rehearsal.least_depth(error) - 1, None
+        depth = next((depth for depth in self._depths if depth > failed), None)
+        ceiling = math.inf
+        while depth is not None and not self._job.budget.stopped:
             if fitted := self._attempts.reach(depth, error):
                 found, ceiling = fitted, min(depth, fitted.candidate.depth)
             else:
-                failed.append(depth)
+                failed = depth
             if found:
-                untried = [it for it in self._depths if max(failed, default=-1) < it < ceiling]
+                untried = [it for it in self._depths if failed < it < ceiling]
                 depth = untried[len(untried) // 2] if untried else None
             else:
-                depth = self._next_depth(failed, cost_of(error))
+                depth = self._next_depth(depth, cost_of(error))
         return found
 
     def shallowest(self, error: float) -> Candidate | None:
         """The shallowest fit that meets the error, without the gates that it can spare."""
         found = self._ladder(error)
-        return found and prune(self._job, self._attempts, found).candidate
+        return prune(self._job, self._attempts, found).candidate if found else None
 
     def lowest(self, error: float | None, to_beat: float) -> Candidate | None:
         """The fit at the greatest depth, as far as it goes or until it meets the error."""
@@ -83,8 +74,8 @@ class Search:
             for shallower in (depth // 2, below)[self._is_cheap(depth) :]:
                 if shallower in self._depths and shallower >= 3 and not self._job.budget.stopped:
                     attempts.scout(shallower)
-        if self._job.budget.stopped and attempts.standings:
-            depth = min(attempts.standings, key=attempts.forecast)
+        if self._job.budget.stopped and attempts.race.standings:
+            depth = min(attempts.race.standings, key=attempts.forecast)
         elif not error:
             attempts.scout(depth, thorough=True)
         elif found := attempts.reach(depth, error, insist=True):
@@ -114,6 +105,8 @@ class Search:
             if attempts.forecast(depth) < per_layer / 4:
                 break
         for depth in sorted(totals, key=totals.__getitem__)[: 1 if job.budget.stopped else 2]:
+            if depth not in attempts.race.standings:  # the race has moved to a longer chain
+                attempts.scout(depth)
             found.append(attempts.finish(depth))
         pruned = (prune(job, attempts, it).candidate for it in found if it.candidate.meets(error))
         return min(pruned, key=job.merit, default=None)

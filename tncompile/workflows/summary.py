@@ -27,7 +27,8 @@ def summarise(result: Verification) -> str:
     lines = [
         f"{result.qubits} qubits, {result.gate or 'two-qubit'} depth {result.two_qubit_depth}, "
         f"{result.two_qubit_gates} two-qubit gates ({result.stop_reason}, {result.seconds:.1f} s)",
-        f"error {_error(result.error, result.error_kind)}: an average over states, not a worst case",
+        f"error {_error(result.error, result.error_kind)}: "
+        "an average over states, not a worst case",
     ]
     if isinstance(result, Result) and result.baseline:
         if result.total_error is not None:

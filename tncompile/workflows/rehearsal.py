@@ -1,0 +1,82 @@
+"""A short chain that stands in for the whole one, and what it foretells about the job."""
+
+import math
+
+import numpy as np
+
+from tncompile.circuits.blocks import block_shapes
+from tncompile.circuits.starts import Shape
+from tncompile.circuits.trotter import trotter_shapes
+from tncompile.engines.choice import cheapest_plan
+from tncompile.targets.target import Target
+from tncompile.tensors.machine import NOMINAL_RATE
+from tncompile.tensors.mpo import compress
+from tncompile.workflows.job import Job
+
+SHORT_SITES = 10  # on 8, starts finish in another order than on a long chain
+WINDOW_HOPE = 0.35  # the rest of a chain can be much easier than its hardest stretch
+# Nominal times of the metric and the step, beside the engine's work.
+SECONDS_PER_ITERATION, SECONDS_PER_BLOCK = 7e-4, 4e-5
+MAX_SECONDS_PER_SITE = 0.05  # nominal, for one iteration
+MAX_LAYERS = 64
+MAX_DEPTH = 3 * MAX_LAYERS
+
+
+class Rehearsal:
+    """A short copy of a chain that repeats a pattern, or the hardest stretch of any other.
+
+    `scale` turns a cost here into a guess at the cost on the whole chain, which may be as low as
+    `hope` times that guess. `expected` is the cost here that the search is likely to end at.
+    """
+
+    def __init__(self, job: Job, expected_error: float, sites: int = SHORT_SITES) -> None:
+        self._job, self._expected_error, chain = job, expected_error, job.chain
+        sites += (chain.sites + sites) % 2
+        self.is_whole = chain.sites <= sites
+        pattern = None if self.is_whole else chain.shortened(sites)
+        self.is_pattern = pattern is not None
+        self.chain = pattern or chain.hardest_window(sites)
+        self.target = job.target if self.is_whole else Target(self.chain, job.budget)
+        load = self.chain.load()
+        self.scale = chain.load() / load if load else chain.sites / self.chain.sites
+        self.hope = 1.0 if self.is_whole or self.is_pattern else WINDOW_HOPE
+        self.expected = expected_error / self.scale
+        self._bond = self.target.coarse(self.expected).bond_dimension
+
+    def lengthened(self) -> "Rehearsal":
+        return Rehearsal(self._job, self._expected_error, self.chain.sites * 8 // 5)
+
+    def least_depth(self, error: float) -> int:
+        """A depth below which a circuit has too few gates across two neighbouring bonds.
+
+        A gate multiplies the operator rank across its bond by at most 2, or 4 for an su4.
+        """
+        loose = compress(self.target.coarse(self.expected), math.sqrt(error * self.chain.sites))
+        # What each bond may lose depends on the others, so half of its rank is forgiven.
+        bits = np.log2([max(len(tensor) / 2, 1) for tensor in loose.tensors])
+        gates = np.ceil(bits / (2 if self._job.options.gate == "su4" else 1))
+        return int((gates[1:] + gates[:-1]).max())
+
+    def iteration_seconds(self, shape: Shape, sites: int) -> float:
+        """The nominal time of an iteration, which is infinite if it does not fit in memory."""
+        plan = cheapest_plan(sites, self._bond, shape.layers, shape.rank)
+        metric_size = 2000 * sites * shape.layers**2 * shape.rank**2
+        if plan.size + metric_size > self._job.budget.memory:
+            return math.inf
+        per_site = SECONDS_PER_BLOCK * max(shape.layers / 8, 1) * shape.layers / 2
+        return plan.work / NOMINAL_RATE + SECONDS_PER_ITERATION + per_site * sites
+
+    def shapes(self, depth: int) -> list[Shape]:
+        """The structures at this depth that an engine can afford on the whole chain."""
+        job, sites = self._job, self._job.chain.sites
+        shapes: list[Shape] = list(
+            trotter_shapes(job.chain, depth, job.options.gate, job.conserving)
+            if job.options.ansatz == "trotter"
+            else block_shapes(depth, job.options.gate, job.conserving)
+        )
+        return [
+            shape
+            for shape in shapes
+            if shape.layers <= MAX_LAYERS
+            and self.iteration_seconds(shape, sites) <= MAX_SECONDS_PER_SITE * sites
+        ]
