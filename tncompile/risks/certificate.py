@@ -17,6 +17,7 @@ from tncompile.tensors.mpo import Mpo
 from tncompile.tensors.product import overlap_with_product
 
 EXACT_FRACTION, EXACT_FLOOR = 0.01, 1e-12
+TARGET_SHARE = 0.8  # of the tolerance; the MPO of a deep circuit gets the rest
 WORK_PER_BLOCK = 3e6  # multiply-adds that take as long as adding a block to an MPO
 
 
@@ -83,11 +84,9 @@ def certify(target: Target, circuit: Circuit, expected_error: float) -> Certific
     """
     tolerance, last_deviation = certifying_tolerance(expected_error), math.inf
     # The guess may be too low, so a target that is at hand and nearly fine enough gets a try.
-    if tolerance < target.deviation < 3 * tolerance:
-        tolerance = target.deviation
+    mpo = target.fine(math.inf if target.deviation < 3 * tolerance else TARGET_SHARE * tolerance)
     while True:
-        mpo = target.fine(tolerance)
-        spare = max(tolerance - mpo.deviation, 0.3 * tolerance)
+        spare = max(tolerance - mpo.deviation, (1 - TARGET_SHARE) * tolerance)
         overlap, own_deviation = _overlap(mpo, circuit, spare, target.budget)
         deviation = mpo.deviation + own_deviation
         measured = min(max(1 - abs(overlap) ** 2, 0.0), 1.0)
@@ -99,4 +98,5 @@ def certify(target: Target, circuit: Circuit, expected_error: float) -> Certific
         if certificate.is_exact or deviation > 0.8 * last_deviation:
             return certificate
         needed = certifying_tolerance(max(measured - uncertainty, measured / 2))
-        tolerance, last_deviation = min(needed, deviation / 2), deviation
+        tolerance, last_deviation = min(needed, 0.75 * deviation), deviation
+        mpo = target.fine(TARGET_SHARE * tolerance)

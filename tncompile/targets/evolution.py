@@ -14,7 +14,7 @@ import numpy as np
 from tncompile.circuits.formulas import BLANES_MOAN_4, EVEN_FIRST, Formula
 from tncompile.hamiltonians.chain import Chain
 from tncompile.targets.circuit_mpo import time_slices
-from tncompile.tensors.machine import Budget, all_cores
+from tncompile.tensors.machine import Budget
 from tncompile.tensors.matrices import evolve
 from tncompile.tensors.mpo import Mpo, distance, from_dense
 from tncompile.tensors.product import likely_width, multiply, product_cost
@@ -87,8 +87,7 @@ def doublings(chain: Chain, tolerance: float, budget: Budget) -> Iterator[tuple[
             # What earlier squarings left unspent is shared among the remaining ones.
             spare = max(tolerance - mpo.deviation * 2**left, tolerance / 4)
             share = spare / 2 ** (left - 1) / left**2
-            with all_cores(squaring_cost(chain.sites, *ahead[len(bonds) - 1 :][:2])[0]):
-                mpo = multiply(mpo, mpo, share, ahead[len(bonds)], budget)
+            mpo = multiply(mpo, mpo, share, ahead[len(bonds)], budget)
 
 
 def evolution_mpo(chain: Chain, tolerance: float, budget: Budget) -> Mpo:

@@ -1,17 +1,16 @@
 """What a job may use of the machine: threads, memory and time."""
 
 import math
-import os
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 import psutil
@@ -23,7 +22,6 @@ Second = TypeVar("Second")
 # Complex multiply-adds a second on one core. It turns counted work into nominal seconds, so that
 # effort is shared out without reading a clock and a seed always gives the same circuit.
 NOMINAL_RATE = 7e9
-THREADED_BLAS_WORK = 3e10
 
 
 def side_by_side(
@@ -35,14 +33,6 @@ def side_by_side(
     with ThreadPoolExecutor(1) as pool:
         pending = pool.submit(second)
         return first(), pending.result()
-
-
-def all_cores(work: float) -> AbstractContextManager[object]:
-    """Give BLAS the cores back for one long run of large products, with no thread beside it."""
-    if work < THREADED_BLAS_WORK:
-        return nullcontext()
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return cast(AbstractContextManager[object], threadpool_limits(min(cores, 4)))
 
 
 def available_memory() -> float:

@@ -56,7 +56,7 @@ def product_cost(sites: int, later: float, earlier: float, width: float) -> tupl
 
 def likely_width(bond_dimension: float) -> int:
     """The sketch width that a result of this bond usually needs."""
-    return int(1.3 * bond_dimension) + PROBES
+    return int(1.45 * bond_dimension) + PROBES
 
 
 def multiply(later: Mpo, earlier: Mpo, tolerance: float, likely_bond: float, budget: Budget) -> Mpo:

@@ -9,7 +9,7 @@ from tncompile.targets.target import certifying_tolerance
 from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.race import Entrant, Race
-from tncompile.workflows.rehearsal import Rehearsal
+from tncompile.workflows.rehearsal import LONG_SITES, Rehearsal
 
 AIM = 0.988  # of the goal: the certificate's uncertainty must fit in as well
 SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iterations are cheap
@@ -20,7 +20,6 @@ POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
 SCREENING_ITERATIONS = 20
 MISLEADING = 4  # a cost at full size over the one that was foretold
-LONGEST_REHEARSAL = 20  # sites
 
 
 @dataclass(frozen=True)
@@ -47,17 +46,18 @@ class Attempts:
         """The cost at full size that the race at this depth points to."""
         return self.rehearsal.scale * self.race.standings[depth][0].fit.cost
 
-    def _misled(self, entrant: Entrant) -> bool:
-        """Whether the whole chain did far worse than the short one. If so, that is lengthened.
+    def _misled(self, entrant: Entrant, depth: int) -> bool:
+        """Whether the whole chain did far worse than the short one, and the race was changed.
 
-        A chain that is not much longer than the light cone has ends that are easy to fit.
+        A chain not much longer than the light cone is fitted by means that work only near its
+        ends. So the race moves to a longer chain and, if that misleads too, drops the structure.
         """
         rehearsal, cost = self.rehearsal, self._carried[entrant].cost
-        as_foretold = cost <= MISLEADING * max(rehearsal.scale * entrant.fit.cost, 1e-11)
-        if as_foretold or cost > 1 or rehearsal.chain.sites > LONGEST_REHEARSAL:
+        foretold = rehearsal.scale * entrant.fit.cost
+        if foretold > 0.1 or cost <= MISLEADING * max(foretold, 1e-11) or self._job.budget.stopped:
             return False
-        if rehearsal.is_whole or self._job.budget.stopped:
-            return False
+        if rehearsal.chain.sites >= LONG_SITES:
+            return self.race.drop(entrant.start.shape.kind, depth)
         self._rehearse(rehearsal.lengthened())
         return True
 
@@ -143,7 +143,7 @@ class Attempts:
                 fit = self._carry(leader, error)
                 if fitted := self.settle(fit, leader.start.shape, depth, error):
                     return fitted
-                if self._misled(leader):
+                if self._misled(leader, depth):
                     return self.reach(depth, error, insist)
                 # The next leader has to do better by as much as this one fell short.
                 hopeful = min(hopeful, 1.2 * leader.fit.cost * cost_of(error) / fit.cost)
@@ -174,7 +174,7 @@ class Attempts:
             self.polish(fit, entrant.start.shape, depth, enough, iterations=iterations)
         winner = min(fits, key=lambda entrant: fits[entrant].cost)
         best = self.converge(fits[winner], winner.start.shape, depth, enough)
-        if best.candidate.meets(error or 0) or not self._misled(winner):
+        if best.candidate.meets(error or 0) or not self._misled(winner, depth):
             return best
         self.scout(depth, thorough=True)
         if self.forecast(depth) > 0.8 * best.fit.cost:

@@ -56,11 +56,20 @@ class Race:
         self._job, self._rehearsal = job, rehearsal
         self._random = np.random.default_rng(job.options.seed)
         self._outclassed: dict[int, int] = {}  # block structure: from which depth
+        self._dropped: set[int] = set()
         self.standings: dict[int, list[Entrant]] = {}  # by depth, the best first
 
     def shapes(self, depth: int) -> list[Shape]:
         shapes = self._rehearsal.shapes(depth)
         return [it for it in shapes if depth < self._outclassed.get(it.kind, math.inf)] or shapes
+
+    def drop(self, kind: int, depth: int) -> bool:
+        """Race this structure no more, and the others afresh. False if there is no other."""
+        if kind in self._dropped or all(it.kind == kind for it in self._rehearsal.shapes(depth)):
+            return False
+        self._dropped.add(kind)
+        self._outclassed = dict.fromkeys(self._dropped, 0)
+        return True
 
     def _leader(self, depth: int, kind: int) -> Entrant | None:
         return next((it for it in self.standings[depth] if it.start.shape.kind == kind), None)
@@ -99,7 +108,7 @@ class Race:
 
     def _halve(self, alive: list[Entrant], depth: int, enough: float, worthwhile: float) -> None:
         """Give the entrants ever more iterations, and drop the worse ones each time."""
-        best = min((it.fit.cost for it in self.standings[depth]), default=math.inf)
+        best = min((it.fit.cost for it in self.standings[depth] + alive), default=math.inf)
 
         def watch(fit: Fit) -> None:
             nonlocal best

@@ -14,6 +14,7 @@ from tncompile.tensors.mpo import compress
 from tncompile.workflows.job import Job
 
 SHORT_SITES = 10  # on 8, starts finish in another order than on a long chain
+LONG_SITES = 16
 WINDOW_HOPE = 0.35  # the rest of a chain can be much easier than its hardest stretch
 # Nominal times of the metric and the step, beside the engine's work.
 SECONDS_PER_ITERATION, SECONDS_PER_BLOCK = 7e-4, 4e-5
@@ -44,7 +45,7 @@ class Rehearsal:
         self._bond = self.target.coarse(self.expected).bond_dimension
 
     def lengthened(self) -> "Rehearsal":
-        return Rehearsal(self._job, self._expected_error, self.chain.sites * 8 // 5)
+        return Rehearsal(self._job, self._expected_error, LONG_SITES)
 
     def least_depth(self, error: float) -> int:
         """A depth below which a circuit has too few gates across two neighbouring bonds.
