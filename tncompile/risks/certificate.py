@@ -63,8 +63,9 @@ def _exact_plan(target: Mpo, circuit: Circuit, budget: Budget) -> Plan | None:
     rank = 2 if third_values.max(initial=0) < 1e-14 else 4
     bond = target.bond_dimension
     plan = cheapest_plan(target.sites, bond, circuit.layers, rank)
-    by_mpo = squaring_cost(target.sites, bond, bond)[0] + WORK_PER_BLOCK * len(circuit.blocks)
-    return plan if plan.work / 4 <= by_mpo and plan.size <= budget.memory else None
+    # The two halves of the circuit have about the bond that U has at half the time.
+    by_mpo = squaring_cost(target.sites, bond**0.8, bond)[0] + WORK_PER_BLOCK * len(circuit.blocks)
+    return plan if plan.work / 2 <= by_mpo and plan.size <= budget.memory else None
 
 
 def _overlap(

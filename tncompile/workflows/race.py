@@ -160,7 +160,8 @@ class Race:
             ranked[1:] for shape, ranked in recipes.items() if self._keeps_up(depth, shape.kind)
         ]
         others = [recipe for row in zip_longest(*rest) for recipe in row if recipe]
-        yield heat(others[: max(int(iterations / TYPICAL_ITERATIONS / 2), 3)], worthwhile)
+        count = max(int(iterations / TYPICAL_ITERATIONS / 2), 3)
+        yield heat(others[:count], min(worthwhile, 1.2 * leader.fit.cost))
         model = next(it.start for it in standings if isinstance(it.start, Recipe))
         draws = random_recipes(model, self._random)
         for _ in range(MAX_RANDOM_HEATS):
