@@ -21,7 +21,7 @@ SKETCH_SHARE = 0.3  # of the tolerance; the final rounding gets the rest
 # A held-out mean over few probes scatters. This factor on the amplitude covers a sample that
 # shows under half of the true weight.
 PROBE_SAFETY = 1.5
-HURRIED_SECONDS = 5  # the most that a product takes once the job has been told to stop
+HURRIED_SECONDS = 2  # the most that a product takes once the job has been told to stop
 
 
 def absorb_sites(boundary: Array, later: Array, earlier: Array) -> Array:

@@ -67,7 +67,8 @@ def compile(
         stopped = budget.stopped
         figures = _baseline_figures(job, baseline, best)
         # A formula that the comparison turned up can only improve on the choice.
-        best = _best_of(job, best, *baseline.measured)
+        if (better := _best_of(job, best, *baseline.measured)) is not best:
+            best, figures = better, _baseline_figures(job, baseline, better)
         met = best.meets(options.error)
         result = Result(
             **Evidence(
@@ -146,7 +147,7 @@ def _best_circuit(job: Job, baseline: Baseline) -> Candidate:
         if formula or fit:
             return _best_of(job, formula, fit)
     if (
-        within_depth < 1e-14
+        within_depth < 1e-13
         and (formula := baseline.at_depth(limit))
         and formula.certificate.is_nil
     ):

@@ -21,6 +21,7 @@ ROUNDS = {12: 100, 25: 40, 50: 20, 100: 8, 200: 3, 400: 2, 800: 1}
 SURVIVAL, LEAST_SURVIVORS = 0.4, 3
 RANDOM_HEAT, MAX_RANDOM_HEATS = 24, 10
 TYPICAL_ITERATIONS = 45  # that an entrant gets, on average
+HEAT_SECONDS = 5  # nominal; past this only the leader goes on, for as long again
 OUTCLASSED = 20  # a block structure this far behind is not raced at greater depths
 # Structures are compared only once the leader is this near the target, and this deep.
 TELLING_COST, TELLING_DEPTH = 0.01, 7
@@ -106,8 +107,13 @@ class Race:
             ansatz = start.ansatz(self._rehearsal.chain)
         return Entrant(start, Fit(self._rehearsal.target, ansatz, expected))
 
+    def _seconds(self, entrant: Entrant) -> float:
+        """The nominal time of one of its iterations."""
+        return self._rehearsal.iteration_seconds(entrant.start.shape, self._rehearsal.chain.sites)
+
     def _halve(self, alive: list[Entrant], depth: int, enough: float, worthwhile: float) -> None:
         """Give the entrants ever more iterations, and drop the worse ones each time."""
+        entrants = alive
         best = min((it.fit.cost for it in self.standings[depth] + alive), default=math.inf)
 
         def watch(fit: Fit) -> None:
@@ -115,13 +121,18 @@ class Race:
             best = min(best, fit.cost)
             self._job.tell("racing starts", depth, error_of(self._rehearsal.scale * best))
 
-        for iterations, margin in ROUNDS.items():
+        for iterations, margin in ROUNDS.items() if alive else ():
             for entrant in alive:
                 if entrant.fit.run(enough, worthwhile, iterations, watch) == "goal met":
                     return
             alive = sorted(alive, key=lambda entrant: entrant.outlook)
             alive = alive[: max(math.ceil(SURVIVAL * len(alive)), LEAST_SURVIVORS)]
             alive = [it for it in alive if it.outlook <= margin * alive[0].outlook]
+            spent = sum(self._seconds(it) * it.fit.iterations for it in entrants)
+            if spent > 2 * HEAT_SECONDS and iterations >= TYPICAL_ITERATIONS:
+                return
+            if spent > HEAT_SECONDS:
+                alive = alive[:1]
 
     def _keeps_up(self, depth: int, kind: int) -> bool:
         leader, best = self._leader(depth, kind), self.standings[depth][0].fit.cost
@@ -154,13 +165,14 @@ class Race:
             return standings[0]
 
         yield (leader := heat([*(ranked[0] for ranked in recipes.values()), *warm], worthwhile))
-        sites = self._rehearsal.chain.sites
-        iterations = seconds / self._rehearsal.iteration_seconds(leader.start.shape, sites)
+        iterations = seconds / self._seconds(leader)
         rest = [
             ranked[1:] for shape, ranked in recipes.items() if self._keeps_up(depth, shape.kind)
         ]
         others = [recipe for row in zip_longest(*rest) for recipe in row if recipe]
-        count = max(int(iterations / TYPICAL_ITERATIONS / 2), 3)
+        count = max(
+            int(iterations / TYPICAL_ITERATIONS / 2), 3 if iterations > TYPICAL_ITERATIONS else 0
+        )
         yield heat(others[:count], min(worthwhile, 1.2 * leader.fit.cost))
         model = next(it.start for it in standings if isinstance(it.start, Recipe))
         draws = random_recipes(model, self._random)
