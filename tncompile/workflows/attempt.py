@@ -159,6 +159,19 @@ class Attempts:
             if self._job.budget.stopped or not thorough or leader.fit.cost < LEAST_ERROR:
                 break
 
+    def salvage(self) -> Fitted:
+        """With no time left to polish: the leader of any race that does best at full size."""
+        leaders = {
+            (depth, entrant.start.shape.kind): (depth, entrant)
+            for depth, field in self.race.standings.items()
+            for entrant in reversed(field)
+        }
+        carried: list[tuple[Fit, Shape, int]] = []
+        for depth, entrant in sorted(leaders.values(), key=lambda it: it[1].fit.cost):
+            if all(self.rehearsal.scale * entrant.fit.cost < fit.cost for fit, _, _ in carried):
+                carried.append((self._carry(entrant, 0), entrant.start.shape, depth))
+        return self.converge(*min(carried, key=lambda it: it[0].cost))
+
     def finish(self, depth: int, error: float | None = None) -> Fitted:
         """The lowest error from the leaders of the race at this depth, stopping at `error`."""
         standings, finalists = self.race.standings[depth], list[Entrant]()

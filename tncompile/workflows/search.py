@@ -74,12 +74,13 @@ class Search:
             for shallower in (depth // 2, below)[self._is_cheap(depth) :]:
                 if shallower in self._depths and shallower >= 3 and not self._job.budget.stopped:
                     attempts.scout(shallower)
-        if self._job.budget.stopped and attempts.race.standings:
-            depth = min(attempts.race.standings, key=attempts.forecast)
-        elif not error:
-            attempts.scout(depth, thorough=True)
-        elif found := attempts.reach(depth, error, insist=True):
-            return found.candidate
+        if not (self._job.budget.stopped and attempts.race.standings):
+            if not error:
+                attempts.scout(depth, thorough=True)
+            elif found := attempts.reach(depth, error, insist=True):
+                return found.candidate
+        if self._job.budget.stopped:
+            return attempts.salvage().candidate
         if attempts.forecast(depth) > 2 * cost_of(to_beat):
             return None
         return attempts.finish(depth, error).candidate
