@@ -19,7 +19,7 @@ from processes import TNCOMPILE, Run, compiled, timed
 from tncompile.circuits.formulas import EVEN_FIRST, STRANG, Formula
 from tncompile.hamiltonians.load import load_hamiltonian
 from tncompile.hamiltonians.ordering import arrange
-from tncompile.risks.certificate import certify
+from tncompile.risks.on_operator import OperatorJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import own_machine
 
@@ -49,6 +49,14 @@ CHAINS = {
     "Anisotropic XY in a field": ("heisenberg:n=50,Jy=0.5,Jz=0,hx=0,hz=0.7", 0.2, 0.8),
     "XXZ": ("heisenberg:n=50,Jz=0.5,hx=0", 0.15, 0.5),
     "Disordered Heisenberg": ("heisenberg:n=50,Jz=1,hx=0,random_field=1", 0.1, 0.4),
+}
+# (qubits, options): the goal for the error or, at 8 qubits, for the product risk
+STATE_GOALS = {
+    (50, "--samples 16"): "1.6e-03",
+    (50, "--samples 64"): "1.3e-03",
+    (50, "--samples 4 --tied"): "2.4e-03",
+    (50, ""): "",
+    (8, "--samples 16"): "7e-05",
 }
 
 Row = dict[str, str]
@@ -116,6 +124,30 @@ def chains(settings: argparse.Namespace) -> Iterator[Row]:
             yield {"Chain": name, "t": str(time), "Gate": gate} | figures
 
 
+def states(settings: argparse.Namespace) -> Iterator[Row]:
+    """Fits on product states, certified on the operator. The seed picks the states."""
+    for (qubits, options), goal in STATE_GOALS.items():
+        jobs = (
+            f"ising:n={qubits} --time 2 --gate su4 --depth 7 --train product {options}"
+            for _ in range(REPEATS)
+        )
+        reports, runs = zip(
+            *(compiled(f"{job} --seed {seed}") for seed, job in enumerate(jobs)), strict=True
+        )
+        figures = {
+            "States": [str(it["training"]["samples"]) for it in reports],
+            "Training cost": [f"{it['training']['cost']:.2e}" for it in reports],
+            "Product risk": [f"{it['product_risk']:.2e}" for it in reports],
+            "Error": [f"{it['error']:.2e}" for it in reports],
+        }
+        row = {"Qubits": str(qubits), "Options": options, "Goal": goal}
+        yield (
+            row
+            | {key: " / ".join(it) for key, it in figures.items()}
+            | taken(statistics.median_low(runs), settings)
+        )
+
+
 def speed(settings: argparse.Namespace) -> Iterator[Row]:
     def row(job: str, run: Run) -> Row:
         return {"Job": job} | taken(run, settings)
@@ -172,12 +204,12 @@ def peer(settings: argparse.Namespace) -> Iterator[Row]:
         np.savez(job, sites=chain.sites, steps=4, gates=strang.blocks, **tensors)
         driver = [settings.peer_python, SCRIPTS / "drive_rqcopt_mpo.py", settings.rqcopt_mpo]
         run = timed([*driver, job, settings.peer_seconds, best])
-        error = certify(target, strang.with_blocks(np.load(best)), 1e-4).error
+        error = OperatorJudge(target).certify(strang.with_blocks(np.load(best)), 1e-4).error
     tool = f"rqcopt-mpo, stopped after {run.output.strip()} iterations"
     yield {"Tool": tool, "Error": f"{error:.1e}"} | taken(run, settings)
 
 
-SECTIONS = {section.__name__: section for section in (speed, native, records, chains, peer)}
+SECTIONS = {section.__name__: section for section in (speed, native, records, chains, states, peer)}
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from tncompile.circuits.circuit import chain_circuit
 from tncompile.circuits.starts import formula_recipes
 from tncompile.circuits.trotter import trotter_shapes
 from tncompile.circuits.weyl import decompose
+from tncompile.engines.costs import GlobalCost
 from tncompile.engines.dense import DenseEngine
 from tncompile.engines.rank_two import RankTwoEngine
 from tncompile.engines.sideways import SidewaysEngine
@@ -39,8 +40,11 @@ def test_engines_agree_with_the_dense_one(engine, count, sites, layers, budget):
     target, circuit = from_dense(unitary, 0), ansatz.circuit
     overlap = np.vdot(unitary, circuit.to_dense()) / 2**sites
     for each in (engine, DenseEngine):
-        assert each(target, circuit).overlap(circuit.blocks) == pytest.approx(overlap, abs=1e-13)
-    found, wanted = (cost_and_gradient(it(target, circuit), ansatz) for it in (engine, DenseEngine))
+        assert each(target, circuit).overlaps(circuit.blocks) == pytest.approx([overlap], abs=1e-13)
+    found, wanted = (
+        cost_and_gradient(GlobalCost(it(target, circuit), sites), ansatz)
+        for it in (engine, DenseEngine)
+    )
     assert found[0] == pytest.approx(wanted[0])
     np.testing.assert_allclose(found[1], wanted[1], atol=1e-9)
 
@@ -61,7 +65,8 @@ def test_gradient_leaves_a_second_order_remainder_and_steps_keep_the_depth(shape
     ansatz = formula_recipes(chain, shape)[0].ansatz(chain)
     ansatz = ansatz.moved(random.normal(0, 0.2, len(ansatz.owners)))
     target = from_dense(unitary_group.rvs(2**chain.sites, random_state=random), 0)
-    engine, direction = DenseEngine(target, ansatz.circuit), random.normal(size=len(ansatz.owners))
+    engine = GlobalCost(DenseEngine(target, ansatz.circuit), chain.sites)
+    direction = random.normal(size=len(ansatz.owners))
     cost, gradient = cost_and_gradient(engine, ansatz)
     large, small = (
         cost_and_gradient(engine, ansatz.moved(h * direction))[0] - cost - h * gradient @ direction

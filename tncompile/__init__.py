@@ -6,41 +6,86 @@ from typing import TYPE_CHECKING, Any
 from tncompile.errors import InputError, TooLargeError
 
 if TYPE_CHECKING:
+    from tncompile.risks.averages import UnitaryRisks, unitary_risks
+    from tncompile.targets.ensembles import sample_states
+    from tncompile.targets.pairs import Pairs, load_pairs
+    from tncompile.targets.states import States
+    from tncompile.workflows.capacity import (
+        Capacity,
+        capacity,
+        data_fisher_metric,
+        least_states,
+        lie_algebra_dimension,
+    )
     from tncompile.workflows.compile import compile
+    from tncompile.workflows.fast_forward import FastForward, fast_forward
     from tncompile.workflows.inspect import Inspection, inspect
     from tncompile.workflows.job import Progress
+    from tncompile.workflows.learn import learn
+    from tncompile.workflows.learned import Learned
+    from tncompile.workflows.make_pairs import make_pairs
     from tncompile.workflows.result import Result, Verification
     from tncompile.workflows.verify import verify
 
 __version__ = "0.1.0"
 __all__ = [
+    "Capacity",
+    "FastForward",
     "InputError",
     "Inspection",
+    "Learned",
+    "Pairs",
     "Progress",
     "Result",
+    "States",
     "TooLargeError",
+    "UnitaryRisks",
     "Verification",
+    "capacity",
     "compile",
+    "data_fisher_metric",
+    "fast_forward",
     "inspect",
+    "learn",
+    "least_states",
+    "lie_algebra_dimension",
+    "load_pairs",
+    "make_pairs",
+    "sample_states",
+    "unitary_risks",
     "verify",
 ]
 
 # These load on first use, so that `tncompile --help` does not wait for numpy.
 _MODULES = {
-    "compile": "compile",
-    "inspect": "inspect",
-    "Inspection": "inspect",
-    "Progress": "job",
-    "Result": "result",
-    "Verification": "result",
-    "verify": "verify",
+    "risks.averages": ("UnitaryRisks", "unitary_risks"),
+    "targets.ensembles": ("sample_states",),
+    "targets.pairs": ("Pairs", "load_pairs"),
+    "targets.states": ("States",),
+    "workflows.capacity": (
+        "Capacity",
+        "capacity",
+        "data_fisher_metric",
+        "least_states",
+        "lie_algebra_dimension",
+    ),
+    "workflows.compile": ("compile",),
+    "workflows.fast_forward": ("FastForward", "fast_forward"),
+    "workflows.inspect": ("Inspection", "inspect"),
+    "workflows.job": ("Progress",),
+    "workflows.learn": ("learn",),
+    "workflows.learned": ("Learned",),
+    "workflows.make_pairs": ("make_pairs",),
+    "workflows.result": ("Result", "Verification"),
+    "workflows.verify": ("verify",),
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module 'tncompile' has no attribute {name!r}")
-    return getattr(import_module(f"tncompile.workflows.{_MODULES[name]}"), name)
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(import_module(f"tncompile.{module}"), name)
+    raise AttributeError(f"module 'tncompile' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

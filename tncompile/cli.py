@@ -30,17 +30,45 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
     ),
     "conserve": (str.lower, None, "make the circuit commute with the sum of all Z"),
     "gate_error": (float, "P", "minimise the error plus the noise of two-qubit gates with error P"),
+    "train": (str.lower, None, "what to fit on (default: the operator if it fits in memory)"),
+    "samples": (int, "N", "train on N product states (default: as many as it takes)"),
+    "cost": (str.lower, None, "the cost on states (default: global)"),
+    "tied": (bool, None, "train on states with the same gates all along the chain's bulk"),
+    "certify": (str.lower, None, "what to measure on (default: the operator if it fits in memory)"),
+    "ensemble": (str.lower, None, "what the inputs were drawn from, if the file does not say"),
+    "held_out": (int, "N", "test on the last N pairs (default: a quarter of eight or more)"),
+    "terms": (str, "TARGET", "learn the coefficients of this Hamiltonian's terms"),
+    "known": (str, "TARGET", "the part of the Hamiltonian that is known"),
+    "steps": (int, "K", "use K Strang steps (default: a formula that has converged)"),
+    "multiple": (float, "K", "write the circuit for K times T (default: 1)"),
+    "layers": (int, "L", "the layers of two-qubit blocks in W (default: 3)"),
     "qubits": (int, "N", "the register's size (default: the highest index plus one)"),
     "output": (str, "FILE.qasm", "where to write the circuit (default: standard output)"),
     "format": (str.lower, None, "the OpenQASM version (default: qasm2)"),
     "report": (str, "FILE.json", "where to write a JSON report"),
     "max_seconds": (float, "S", "stop searching after this long, and write the best circuit"),
-    "seed": (int, "K", "the seed of the random starts (default: 0)"),
+    "seed": (int, "K", "the seed of the random starts and states (default: 0)"),
 }
+WRITING = "gate basis output format report max_seconds seed"
 COMMANDS = {
-    "compile": ("find a shallow circuit for exp(-iHT), and certify it", list(OPTIONS)),
-    "verify": ("measure the error of any chain circuit", ["time", "error", "qubits", "report"]),
-    "inspect": ("say what a target holds, and whether it would fit", ["time", "error", "qubits"]),
+    "compile": (
+        "find a shallow circuit for exp(-iHT), and certify it",
+        "time error depth ansatz conserve gate_error train samples cost tied certify qubits "
+        + WRITING,
+    ),
+    "verify": ("measure the error of any chain circuit", "time error certify qubits report seed"),
+    "inspect": (
+        "say what a target holds, and whether it would fit",
+        "time error depth gate qubits",
+    ),
+    "learn": (
+        "fit a circuit, or a Hamiltonian, to pairs of input and output states",
+        "error depth ensemble held_out cost tied terms time known steps " + WRITING,
+    ),
+    "fast-forward": (
+        "fit W D W', which gives any multiple of T at one depth",
+        "time multiple layers error qubits " + WRITING,
+    ),
 }
 EPILOG = """example:
   tncompile compile ising:n=50 --time 2 --error 1e-4 --gate rzz -o ising.qasm
@@ -69,17 +97,23 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, (purpose, options) in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=purpose)
-        command.add_argument(
-            "target", metavar="TARGET", help="a Hamiltonian file, or a model such as ising:n=50"
-        )
+        if name == "learn":
+            command.add_argument("data", metavar="PAIRS.npz", help="a file of pairs of states")
+        else:
+            command.add_argument(
+                "target", metavar="TARGET", help="a Hamiltonian file, or a model such as ising:n=50"
+            )
         if name == "verify":
             command.add_argument("circuit", metavar="CIRCUIT.qasm", help="an OpenQASM 2 or 3 file")
-        for option in options:
+        for option in options.split():
             kind, placeholder, text = OPTIONS[option]
             flags = ["-o"] * (option == "output") + ["--" + option.replace("_", "-")]
-            command.add_argument(
-                *flags, type=kind, metavar=placeholder, choices=CHOICES.get(option), help=text
-            )
+            if kind is bool:
+                command.add_argument(*flags, action="store_true", help=text)
+            else:
+                command.add_argument(
+                    *flags, type=kind, metavar=placeholder, choices=CHOICES.get(option), help=text
+                )
         if name != "inspect":
             command.add_argument("--quiet", action="store_true", help="show no progress or summary")
     return parser
@@ -127,8 +161,8 @@ def _run(command: str, arguments: dict[str, Any]) -> int:
     with _progress_bar(
         arguments.get("error", None if "depth" in arguments else DEFAULT_ERROR), quiet
     ) as progress:
-        result = getattr(tncompile, command)(**arguments, progress=progress)
-    if command == "compile" and "output" not in arguments:
+        result = getattr(tncompile, command.replace("-", "_"))(**arguments, progress=progress)
+    if command != "verify" and "output" not in arguments:
         print(result.to_qasm(), end="", flush=True)
     if not quiet:
         print(summarise(result), file=sys.stderr)

@@ -59,13 +59,13 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[object]) 
             draft.unlink()
 
 
-def write_files(texts: Mapping[FilePath, str]) -> None:
+def write_files(texts: Mapping[FilePath, str | bytes]) -> None:
     """Write every file in full beside its place, and only then move them all into place."""
     drafts = {path: _draft_beside(path) for path in texts if not _is_stream(path)}
     try:
         for path, text in texts.items():
-            with _writing(path), open(drafts.get(path, path), "w", encoding="utf-8") as file:
-                file.write(text)
+            with _writing(path), open(drafts.get(path, path), "wb") as file:
+                file.write(text.encode() if isinstance(text, str) else text)
                 file.flush()
                 if path in drafts:
                     os.fsync(file.fileno())

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from tncompile.errors import InputError
@@ -14,6 +14,10 @@ CHOICES = {
     "basis": ("portable", "ibm", "quantinuum"),
     "ansatz": ("blocks", "trotter", "formula"),
     "conserve": ("number",),
+    "train": ("operator", "product"),
+    "certify": ("operator", "product"),
+    "cost": ("global", "local"),
+    "ensemble": ("product", "stabiliser", "blocks", "haar", "design", "circuit", "number", "basis"),
 }
 # The two-qubit gates of each basis, its default first.
 BASIS_GATES = {"portable": CHOICES["gate"], "ibm": ("cz", "rzz"), "quantinuum": ("rzz",)}
@@ -57,31 +61,38 @@ class Options:
     """The settings that decide the circuit. Each is a keyword of `compile`."""
 
     time: float
-    error: float | None
-    depth: int | None
-    gate: str
-    basis: str
-    ansatz: str
-    conserve: str | None
-    gate_error: float | None
-    qubits: int | None
-    format: str
-    max_seconds: float | None
-    seed: int
+    error: float | None = None
+    depth: int | None = None
+    gate: str = "cz"
+    basis: str = "portable"
+    ansatz: str = "blocks"
+    conserve: str | None = None
+    gate_error: float | None = None
+    train: str | None = None
+    samples: int | None = None
+    cost: str = "global"
+    tied: bool = False
+    certify: str | None = None
+    qubits: int | None = None
+    format: str = "qasm2"
+    max_seconds: float | None = None
+    seed: int = 0
 
     @classmethod
     def checked(cls, **given: Any) -> "Options":
         """The options with their defaults filled in. Raises `InputError` on a bad one."""
+        given = asdict(cls(0)) | {"gate": None} | given
         given["time"] = evolution_time(given["time"])
         given["seed"] = whole("seed", given["seed"])
-        for name in ("format", "basis", "ansatz"):
+        for name in ("format", "basis", "ansatz", "cost"):
             given[name] = choice(name, given[name])
-        if given["error"] is given["depth"] is given["gate_error"] is None:
-            given["error"] = DEFAULT_ERROR
         optional: dict[str, Any] = {
             "gate": choice,
             "conserve": choice,
+            "train": choice,
+            "certify": choice,
             "depth": whole,
+            "samples": lambda name, value: whole(name, value, least=1),
             "qubits": lambda name, value: whole(name, value, least=1),
             "error": lambda name, value: real(name, value, above=0, below=1),
             "gate_error": lambda name, value: real(name, value, above=0, below=1),
@@ -98,4 +109,20 @@ class Options:
             raise InputError(
                 f"the basis {given['basis']} has no {given['gate']} gate; use {' or '.join(gates)}"
             )
+        if not isinstance(given["tied"], bool):
+            raise InputError(f"tied must be True or False, not {given['tied']!r}")
+        if given["samples"] or given["tied"] or given["cost"] == "local":
+            if given["train"] == "operator":
+                raise InputError("--samples, --tied and --cost local need --train product")
+            given["train"] = "product"
         return cls(**given)
+
+    @property
+    def limit(self) -> float:
+        """The greatest depth allowed."""
+        return math.inf if self.depth is None else self.depth
+
+    def with_a_goal(self) -> "Options":
+        """These options, with the default error if they ask for nothing else."""
+        aimless = self.error is self.depth is self.gate_error is None
+        return replace(self, error=DEFAULT_ERROR) if aimless else self

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
+import scipy.sparse
 
 from tncompile.circuits.circuit import Circuit, chain_circuit
 from tncompile.hamiltonians.chain import repeat_middle
 from tncompile.tensors.matrices import Array, evolve, from_pauli_pairs, transfer_matrices
+
+FREE_BONDS = 1  # at each end of a tied chain
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,7 @@ class Ansatz:
     `directions[j][i, p]` holds the 16 Pauli coefficients of Aₚ; a zero row is no parameter.
     Parameters are listed block by block. Blocks are listed layer by layer.
     However it moves, no block gets an operator rank above `rank`.
+    With `ties`, block i stays a copy of block `ties[i]`, and has no parameters of its own.
     """
 
     sites: int
@@ -25,6 +30,7 @@ class Ansatz:
     factors: tuple[Array, ...]
     directions: tuple[Array, ...]
     rank: int = 4
+    ties: Array | None = None
 
     @cached_property
     def circuit(self) -> Circuit:
@@ -49,9 +55,32 @@ class Ansatz:
             carried = np.concatenate([moved, own], axis=1)
         return np.asarray(carried[self._free])
 
+    @cached_property
+    def sharing(self) -> Any:
+        """With ties, the sparse map from the parameters to those that each block would have."""
+        if self.ties is None:
+            return None
+        numbers = np.arange(self._free.size).reshape(self._free.shape)[self.ties][self._free]
+        _, columns = np.unique(numbers, return_inverse=True)
+        return scipy.sparse.csr_array((np.ones(len(columns)), (np.arange(len(columns)), columns)))
+
+    def tied(self) -> "Ansatz":
+        """The same with one block for all of a layer, except near the chain's ends."""
+        bulk = np.flatnonzero(
+            (self.bonds >= FREE_BONDS) & (self.bonds < self.sites - 1 - FREE_BONDS)
+        )
+        ties, layers = np.arange(len(self.bonds)), self.circuit.brick_layers[bulk]
+        ties[bulk] = bulk[
+            (np.searchsorted(layers, layers) + np.searchsorted(layers, layers, "right")) // 2
+        ]
+        factors, directions = (
+            tuple(it[ties] for it in each) for each in (self.factors, self.directions)
+        )
+        return replace(self, factors=factors, directions=directions, ties=ties)
+
     def moved(self, step: Array) -> "Ansatz":
         angles = np.zeros(self._free.shape)
-        angles[self._free] = step
+        angles[self._free] = step if self.ties is None else self.sharing @ step
         edges = np.cumsum([own.shape[1] for own in self.directions])[:-1]
         factors = tuple(factor.copy() for factor in self.factors)
         parts = np.split(angles, edges, axis=1)

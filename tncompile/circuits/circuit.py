@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tncompile.tensors.matrices import Array, apply_gate, dagger, kron, swapped
+from tncompile.tensors.matrices import Array, apply_gate, dagger, kron, realigned, swapped
 
 IDENTITY = np.eye(2, dtype=complex)
 
@@ -49,6 +49,22 @@ class Circuit:
     @property
     def layers(self) -> int:
         return int(self.brick_layers.max(initial=-1)) + 1
+
+    @cached_property
+    def layer_indices(self) -> list[Array]:
+        """On a chain, the blocks of each layer that has any."""
+        order = np.argsort(self.brick_layers, kind="stable")
+        return np.split(order, np.flatnonzero(np.diff(self.brick_layers[order])) + 1)
+
+    @property
+    def is_chain(self) -> bool:
+        return bool((np.diff(self.pairs) == 1).all())
+
+    @property
+    def rank(self) -> int:
+        """2 if no block has a higher operator rank, else 4."""
+        third_values = np.linalg.svd(realigned(self.blocks), compute_uv=False)[:, 2]
+        return 2 if third_values.max(initial=0) < 1e-14 else 4
 
     def to_dense(self) -> Array:
         """On a chain, the 2ⁿ × 2ⁿ matrix, with site 0 the most significant."""

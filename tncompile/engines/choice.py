@@ -1,10 +1,22 @@
 """Pick the engine by predicted cost."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+from tncompile.circuits.circuit import Circuit
 from tncompile.engines.dense import DenseEngine
+from tncompile.engines.layerwise import LayerwiseEngine
+from tncompile.engines.protocol import Batches, Engine
 from tncompile.engines.rank_two import RankTwoEngine
 from tncompile.engines.sideways import SidewaysEngine
+from tncompile.engines.vectors import VectorEngine
+from tncompile.targets.pairs import Pairs
+from tncompile.targets.states import MAX_VECTOR_QUBITS
+from tncompile.tensors.mpo import Mpo
+from tncompile.tensors.mps import ket_bra
+
+BATCH_BYTES = 4e6  # for one cell of a batch of states, so that it stays in the cache
+WORK_PER_SITE = 1e6  # multiply-adds that take as long as the calls for a site, without a batch
 
 EngineType = type[SidewaysEngine] | type[RankTwoEngine] | type[DenseEngine]
 
@@ -23,4 +35,57 @@ def cheapest_plan(sites: int, bond_dimension: float, layers: int, rank: int = 4)
     if rank <= 2:
         engines.append(RankTwoEngine)
     plans = [Plan(engine, *engine.cost(sites, bond_dimension, layers)) for engine in engines]
+    return min(plans, key=lambda plan: plan.work)
+
+
+class PairPlan(NamedTuple):
+    """The same for pairs of states. Its engine takes the pairs, the wiring and a tolerance."""
+
+    engine: Callable[[Pairs, Circuit, float], Engine]
+    work: float
+    size: float
+
+
+def _operators(pairs: Pairs) -> list[Mpo]:
+    return list(map(ket_bra, pairs.outputs.members, pairs.inputs.members))
+
+
+def _sideways(pairs: Pairs, wiring: Circuit, _: float) -> Engine:
+    size = SidewaysEngine.cost(2, pairs.outputs.bond_dimension, wiring.layers)[1]
+    batch = max(int(BATCH_BYTES / size), 1)
+    parts = (pairs[start : start + batch] for start in range(0, len(pairs), batch))
+    return Batches([SidewaysEngine(_operators(part), wiring) for part in parts])
+
+
+def _rank_two(pairs: Pairs, wiring: Circuit, _: float) -> Engine:
+    return Batches([RankTwoEngine(operator, wiring) for operator in _operators(pairs)])
+
+
+def _vectors(pairs: Pairs, wiring: Circuit, _: float) -> Engine:
+    return VectorEngine(pairs, wiring)
+
+
+def layerwise_plan(pairs: Pairs, layers: int) -> PairPlan:
+    bond = max(pairs.inputs.bond_dimension, pairs.outputs.bond_dimension)
+    work, size = LayerwiseEngine.cost(pairs.qubits, bond, layers)
+    return PairPlan(LayerwiseEngine, work * len(pairs), size * (layers + 2))
+
+
+def vector_plan(pairs: Pairs, layers: int) -> PairPlan:
+    work, size = VectorEngine.cost(pairs.qubits, layers)
+    return PairPlan(_vectors, work * len(pairs), size * len(pairs))
+
+
+def cheapest_pair_plan(pairs: Pairs, layers: int, rank: int = 4) -> PairPlan:
+    """The plan for a brickwork whose blocks have at most this operator rank."""
+    sites, count = pairs.qubits, len(pairs)
+    bond = pairs.inputs.bond_dimension * pairs.outputs.bond_dimension
+    work, size = SidewaysEngine.cost(sites, bond, layers)
+    held = 64 * count * sites * bond**2
+    plans = [layerwise_plan(pairs, layers), PairPlan(_sideways, count * work, size + 2 * held)]
+    if rank <= 2:
+        work, size = RankTwoEngine.cost(sites, bond, layers)
+        plans.append(PairPlan(_rank_two, count * (work + WORK_PER_SITE * sites), size + held))
+    if sites <= MAX_VECTOR_QUBITS:
+        plans.append(vector_plan(pairs, layers))
     return min(plans, key=lambda plan: plan.work)

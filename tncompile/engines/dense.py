@@ -26,17 +26,17 @@ class DenseEngine:
             product = apply_gate(block, bond, product)
         return product
 
-    def overlap(self, blocks: Array) -> complex:
-        return complex(np.trace(self._product(blocks)))
+    def overlaps(self, blocks: Array) -> Array:
+        return np.array([np.trace(self._product(blocks))])
 
-    def environments(self, blocks: Array) -> tuple[complex, Array]:
+    def environments(self, blocks: Array) -> tuple[Array, Array]:
         # Going back, each block moves from the front of the trace V·U† to its end.
         product = self._product(blocks)
-        overlap, environments = complex(np.trace(product)), np.empty_like(blocks)
+        overlaps, environments = np.array([np.trace(product)]), np.empty_like(blocks)
         for index in reversed(range(len(blocks))):
             bond, block = self._bonds[index], blocks[index]
             product = apply_gate(dagger(block), bond, product)
             legs = product.reshape(2 * (2**bond, 4, len(product) // 2 ** (bond + 2)))
             environments[index] = np.einsum("aibaob->oi", legs)
             product = apply_gate(block.T, bond, product.T).T
-        return overlap, environments
+        return overlaps, environments[None]

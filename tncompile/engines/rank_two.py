@@ -172,12 +172,12 @@ class RankTwoEngine:
         roots = np.sqrt(np.maximum(values[:, :2, None], LEAST_VALUE))
         return firsts.swapaxes(1, 2)[:, :2], roots, seconds[:, :2]
 
-    def overlap(self, blocks: Array) -> complex:
+    def overlaps(self, blocks: Array) -> Array:
         firsts, roots, seconds = self._cut(blocks)
         left, right = self._sweep_inward(roots * firsts, roots * seconds)
-        return complex(left.boundary @ right.boundary)
+        return np.array([left.boundary @ right.boundary])
 
-    def environments(self, blocks: Array) -> tuple[complex, Array]:
+    def environments(self, blocks: Array) -> tuple[Array, Array]:
         firsts, roots, seconds = self._cut(blocks)
         left, right = self._sweep_inward(roots * firsts, roots * seconds)
         (left_near, left_far), (right_near, right_far) = side_by_side(
@@ -196,4 +196,4 @@ class RankTwoEngine:
         # spans would raise the rank, and is left out.
         by_firsts -= by_firsts @ firsts.swapaxes(1, 2) @ firsts.conj()
         environments = dagger(firsts) @ by_seconds + by_firsts.swapaxes(1, 2) @ seconds.conj()
-        return complex(left.boundary @ right.boundary), upright(environments)
+        return np.array([left.boundary @ right.boundary]), upright(environments)[None]

@@ -1,9 +1,10 @@
 """Pauli sums as OpenFermion prints them: `0.5 [X0 Z1] +`."""
 
 import re
+from collections.abc import Iterable
 
 from tncompile.errors import InputError
-from tncompile.hamiltonians.pauli_sum import PauliSum, Term, collect
+from tncompile.hamiltonians.pauli_sum import PauliString, PauliSum, Term, collect
 
 COMMENT = re.compile(r"#.*|//.*")
 SEPARATORS = " \t,;\"'"
@@ -23,6 +24,17 @@ def _coefficient(text: str) -> complex:
     if number.startswith("("):
         return -complex(number) if minus_signs % 2 else complex(number)
     return complex("-" * (minus_signs % 2) + number)
+
+
+def parse_strings(texts: Iterable[object]) -> list[PauliString]:
+    """Pauli strings such as "X0 Z1", in their order. The identity and repeats are refused."""
+    strings: dict[PauliString, None] = {}
+    for index, text in enumerate(texts):
+        found = parse_openfermion(f"1 [{str(text).strip(' []')}]", f"term {index}").terms
+        if len(found) != 1 or (string := next(iter(found))) in strings or not string:
+            raise InputError(f"term {index}, {text!r}, is not a new Pauli string such as 'X0 Z1'")
+        strings[string] = None
+    return list(strings)
 
 
 def parse_openfermion(text: str, source: str) -> PauliSum:

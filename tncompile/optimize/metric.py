@@ -7,10 +7,11 @@ their Gram matrix, so it is banded, and positive semidefinite however much the w
 
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
+import scipy.sparse
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.tensors.matrices import Array, transfer_matrices
@@ -105,6 +106,17 @@ class FisherMetric:
                 square[rows, offset : offset + sizes[bond]] = 2 * gram
             offset += sizes[bond]
         self._band = self._band[:-1, : min(width, offset)].T
+
+    def shared_solver(self, damping: float, sharing: Any) -> Callable[[Array], Array]:
+        """The map x ↦ (Sᵀ·(M + damping)·S)⁻¹x, where the sparse S ties the parameters."""
+        from scipy.sparse.linalg import splu
+
+        band, shared = self._band.copy(), sharing[self._order]
+        band[0] = (band[0] + damping) / 2
+        lower = scipy.sparse.dia_array((band, -np.arange(len(band))), (band.shape[1],) * 2)
+        half = shared.T @ (lower.tocsr() @ shared)
+        solve: Callable[[Array], Array] = splu((half + half.T).tocsc()).solve
+        return solve
 
     def solver(self, damping: float) -> Callable[[Array], Array]:
         """The map x ↦ (M + damping)⁻¹x."""

@@ -1,19 +1,21 @@
-"""Mean infidelities over states: Haar risk and product risk."""
+"""Mean infidelities over states, from the Pauli weights |w_P|² of W = U†V = Σ w_P·P.
 
-import math
+Over all states the mean is 2ⁿ/(2ⁿ + 1)·(1 − |w_I|²). Over random product states it is
+1 − Σ 3^−|P|·|w_P|². For one site of those, it is ⅔ of the weight of the strings that act there.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from tncompile.circuits.circuit import Circuit
-from tncompile.risks.certificate import Certificate
-from tncompile.targets.circuit_mpo import circuit_factors
-from tncompile.tensors.machine import Budget
-from tncompile.tensors.matrices import PAULIS, dagger
-from tncompile.tensors.mpo import Mpo, compress, from_dense
-from tncompile.tensors.product import multiply
+from tncompile.errors import InputError, TooLargeError
+from tncompile.tensors.evolving import Evolving
+from tncompile.tensors.matrices import PAULIS, Array, dagger
+from tncompile.tensors.mpo import Mpo, compress
 
-DENSE_SITES = 9
-TOLERANCE_RATIO = 0.05  # of the error's angle
+MAX_DENSE_QUBITS = 12
 
 
 def haar_risk(error: float, qubits: int) -> float:
@@ -21,8 +23,8 @@ def haar_risk(error: float, qubits: int) -> float:
     return error / (1 + 0.5**qubits)
 
 
-def _damped_weight(mpo: Mpo) -> float:
-    """Σ 3^−|P|·|w_P|² over the Pauli strings P other than the identity, where W = Σ w_P·P."""
+def damped_weight(mpo: Mpo) -> float:
+    """Σ 3^−|P|·|w_P|² over the Pauli strings P other than the identity."""
     weighted = PAULIS.conj().reshape(4, 4) * np.sqrt([[1 / 2], [1 / 6], [1 / 6], [1 / 6]])
     # The strings that are the identity so far are kept apart, so that nothing has to cancel.
     identity, others = np.ones(1, complex), np.zeros((1, 1), complex)
@@ -37,25 +39,64 @@ def _damped_weight(mpo: Mpo) -> float:
     return float(others.real.item())
 
 
-def product_risk(target: Mpo, circuit: Circuit, certificate: Certificate) -> tuple[float, float]:
-    """The mean infidelity over Haar-random product states, and its uncertainty.
+def site_weights(mpo: Mpo) -> Array:
+    """For each site, Σ |w_P|² over the Pauli strings that act on it."""
+    canonical = Evolving(compress(mpo, 0))
+    letters = PAULIS[1:].conj().reshape(3, 4) / np.sqrt(2)
+    parts = (abs(letters @ it.reshape(len(it), 4, -1)) ** 2 for it in canonical.tensors)
+    return np.array(
+        [it**2 @ part.sum(axis=(1, 2)) for it, part in zip(canonical.values, parts, strict=True)]
+    )
 
-    With W = U†V = Σ w_P·P it is 1 − Σ 3^−|P|·|w_P|². The identity's share is the certified
-    error. The rest is at most a third of that, so a coarse W is enough for it.
-    """
-    error = certificate.measured
-    tolerance = max(TOLERANCE_RATIO * math.sqrt(error), 1e-7)
-    if circuit.sites <= DENSE_SITES:
-        mismatch = from_dense(dagger(target.to_dense()) @ circuit.to_dense(), 0, target.deviation)
-    else:
-        hurried = Budget(max_seconds=0)  # a circuit far from its target makes W large
-        later, earlier = circuit_factors(circuit, tolerance / 4, hurried)
-        rest = compress(target, tolerance / 4).adjoint()
-        for factor in (later, earlier):
-            rest = multiply(rest, factor, tolerance / 4, 0.7 * rest.bond_dimension, hurried)
-        mismatch = rest
-    amplitude, spread = math.sqrt(_damped_weight(mismatch)), mismatch.deviation / math.sqrt(3)
-    least = min(max(amplitude - spread, 0) ** 2, error / 3)
-    most = min((amplitude + spread) ** 2, error / 3)
-    weight = min(amplitude**2, most)
-    return error - weight, max(most - weight, weight - least) + certificate.uncertainty
+
+@dataclass(frozen=True)
+class UnitaryRisks:
+    """Exact figures for two matrices. They mean what they mean in a `Verification`."""
+
+    error: float
+    haar_risk: float
+    product_risk: float
+    local_risk: float
+    local_errors: tuple[float, ...]
+
+
+def _unitary(given: Any, name: str) -> Array:
+    matrix = np.asarray(given)
+    side = len(matrix) if matrix.ndim == 2 else 0
+    if (
+        matrix.dtype.kind not in "iufc"
+        or side < 2
+        or matrix.shape != (2 ** (side.bit_length() - 1),) * 2
+    ):
+        raise InputError(f"the {name} must be a 2ⁿ × 2ⁿ matrix")
+    if side > 2**MAX_DENSE_QUBITS:
+        raise TooLargeError(
+            f"the {name} is past the limit of {MAX_DENSE_QUBITS} qubits; use verify"
+        )
+    probe = np.cos(np.arange(side) ** 2)
+    if not np.allclose(dagger(matrix) @ (matrix @ probe), probe, 0, 1e-5):
+        raise InputError(f"the {name} is not unitary")
+    return matrix
+
+
+def unitary_risks(target: Any, circuit: Any) -> UnitaryRisks:
+    """The risks of one unitary matrix against another, in Qiskit's qubit order."""
+    target, circuit = _unitary(target, "target"), _unitary(circuit, "circuit")
+    if target.shape != circuit.shape:
+        raise InputError(f"the target has {len(target)} rows, but the circuit has {len(circuit)}")
+    qubits = len(target).bit_length() - 1
+    legs = np.arange(2 * qubits).reshape(2, qubits).T[::-1].ravel()
+    amplitudes = (dagger(target) @ circuit).reshape((2,) * 2 * qubits).transpose(legs)
+    for _ in range(qubits):
+        amplitudes = amplitudes.reshape(4, -1).T @ PAULIS.conj().reshape(4, 4).T / 2
+    weights = abs(amplitudes.ravel()) ** 2
+    weights[0] = 0
+    error, kept = float(weights.sum()), reduce(np.kron, [np.array([3, 1, 1, 1]) / 3] * qubits)
+    local = [2 / 3 * float(weights.reshape(4**k, 4, -1)[:, 1:].sum()) for k in range(qubits)]
+    return UnitaryRisks(
+        error,
+        haar_risk(error, qubits),
+        error - float(weights @ kept),
+        sum(local) / qubits,
+        tuple(local),
+    )

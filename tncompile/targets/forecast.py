@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 
-from tncompile.errors import TooLargeError
 from tncompile.hamiltonians.chain import Chain
 from tncompile.targets.evolution import ALWAYS_DENSE, dense_cost, doublings, squaring_cost
 from tncompile.tensors.machine import NOMINAL_RATE, Budget
@@ -21,6 +20,13 @@ class Forecast:
     memory: float
     seconds: float
 
+    def refusal(self, budget: Budget) -> str:
+        need = "over a million" if self.memory > 2**50 else f"about {self.memory / 2**30:,.2f}"
+        return (
+            f"the target is too entangled: it needs {need} GiB of memory, and "
+            f"{budget.memory / 2**30:.2f} GiB can be used; shorten the time or allow a larger error"
+        )
+
 
 def forecast(chain: Chain, tolerance: float, budget: Budget) -> Forecast:
     """Square the hardest stretch of the chain while that is cheap, and extrapolate its bond."""
@@ -37,18 +43,3 @@ def forecast(chain: Chain, tolerance: float, budget: Budget) -> Forecast:
         clearly_fits = bonds[0] >= QUICK_BOND and len(bonds) <= 2 and size < budget.memory / 10
         if len(bonds) == 1 or clearly_fits or bonds[0] >= CAREFUL_BOND:
             return Forecast(last, size, 1.5 * work / NOMINAL_RATE)
-
-
-def require_room(chain: Chain, tolerance: float, budget: Budget) -> None:
-    """Refuse a target that is too entangled for the memory."""
-    expected = forecast(chain, tolerance, budget)
-    if expected.memory > budget.memory:
-        raise TooLargeError(too_large(expected, budget))
-
-
-def too_large(expected: Forecast, budget: Budget) -> str:
-    need = "over a million" if expected.memory > 2**50 else f"about {expected.memory / 2**30:,.2f}"
-    return (
-        f"the target is too entangled: it needs {need} GiB of memory, and "
-        f"{budget.memory / 2**30:.2f} GiB can be used; shorten the time or allow a larger error"
-    )

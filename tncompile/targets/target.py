@@ -20,6 +20,11 @@ def certifying_tolerance(error: float) -> float:
     return max(CERTIFYING_RATIO * math.sqrt(error), enough_for_floor, FINEST_TOLERANCE)
 
 
+def fitting_tolerance(error: float) -> float:
+    """How close a target must be to fit at this error. Nearby errors share one."""
+    return float(2.0 ** math.floor(math.log2(FITTING_RATIO * math.sqrt(min(max(error, 1e-12), 1)))))
+
+
 class Target:
     """Builds exp(−iH) once, finely, and hands out coarser copies."""
 
@@ -27,7 +32,7 @@ class Target:
         self.chain, self.budget = chain, budget
         self._built: Mpo | None = None
         self._asked = math.inf
-        self._copies: dict[int, Mpo] = {}
+        self._copies: dict[float, Mpo] = {}
 
     @property
     def deviation(self) -> float:
@@ -45,11 +50,9 @@ class Target:
         return self._built
 
     def coarse(self, error: float) -> Mpo:
-        """An MPO with small bonds, good enough to fit at this error. Nearby errors share one."""
-        error = min(max(error, 1e-12), 1)
-        level = math.floor(math.log2(FITTING_RATIO * math.sqrt(error)))
-        if level not in self._copies:
-            if self.deviation > 2.0**level:
-                self.fine(2.0**level / 4)
-            self._copies[level] = compress(self.fine(math.inf), 2.0**level)
-        return self._copies[level]
+        """An MPO with small bonds, good enough to fit at this error."""
+        if (tolerance := fitting_tolerance(error)) not in self._copies:
+            if self.deviation > tolerance:
+                self.fine(tolerance / 4)
+            self._copies[tolerance] = compress(self.fine(math.inf), tolerance)
+        return self._copies[tolerance]

@@ -1,6 +1,7 @@
 """Small dense matrices. In a Kronecker product, the first qubit is the most significant."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -84,6 +85,24 @@ def apply_gate(gate: Array, bond: int, operator: Array) -> Array:
     """Multiply a dense operator from the left by a gate on sites `bond` and `bond + 1`."""
     result: Array = gate @ operator.reshape(2**bond, 4, -1)
     return result.reshape(operator.shape)
+
+
+def pair_first(states: Array, pair: Sequence[int]) -> Array:
+    """Rows of dense states as (row, the two sites of `pair`, all other sites)."""
+    legs = states.reshape(len(states), 2 ** pair[0], 2, 2 ** (pair[1] - pair[0] - 1), 2, -1)
+    return legs.transpose(0, 2, 4, 1, 3, 5).reshape(len(states), 4, -1)
+
+
+def pair_back(states: Array, pair: Sequence[int]) -> Array:
+    """The inverse of `pair_first`."""
+    legs = states.reshape(len(states), 2, 2, 2 ** pair[0], 2 ** (pair[1] - pair[0] - 1), -1)
+    return legs.transpose(0, 3, 1, 4, 2, 5).reshape(len(states), -1)
+
+
+def reverse_bits(vectors: Array) -> Array:
+    """Dense states, along the last axis, with their qubits in the opposite order."""
+    order = np.arange(vectors.shape[-1]).reshape((2,) * (vectors.shape[-1].bit_length() - 1))
+    return vectors[..., order.T.ravel()]
 
 
 def sum_over_bonds(terms: Array) -> Array:

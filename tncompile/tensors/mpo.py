@@ -8,6 +8,8 @@ Each tensor has the legs
 
 and carries a factor 1/√2, so that a unitary has norm 1 at any length. Every distance and
 tolerance is in that norm, ‖A‖² = Tr(A†A)/2ⁿ.
+
+A state is held the same way, as a column: its input legs have size one, and it has no factor.
 """
 
 import math
@@ -41,12 +43,12 @@ class Mpo:
         return Mpo(tuple(t.conj().swapaxes(1, 2) for t in self.tensors), self.deviation)
 
     def to_dense(self) -> Array:
-        """The 2ⁿ × 2ⁿ matrix, with site 0 the most significant."""
+        """The matrix with 2ⁿ rows, with site 0 the most significant."""
         merged = self.tensors[0]
         for tensor in self.tensors[1:]:
-            side = 2 * merged.shape[1]
-            merged = np.tensordot(merged, tensor, 1).swapaxes(2, 3).reshape(1, side, side, -1)
-        matrix: Array = merged[0, :, :, 0] * math.sqrt(2**self.sites)
+            shape = 1, 2 * merged.shape[1], -1, tensor.shape[3]
+            merged = np.tensordot(merged, tensor, 1).swapaxes(2, 3).reshape(shape)
+        matrix: Array = merged[0, :, :, 0] * math.sqrt(merged.shape[2])
         return matrix
 
 
@@ -60,18 +62,18 @@ def mirrored(tensors: Sequence[Array]) -> list[Array]:
 
 
 def from_dense(unitary: Array, tolerance: float, deviation: float = 0.0) -> Mpo:
-    """Split a dense unitary, itself known to within `deviation`, dropping at most `tolerance`."""
-    sites = len(unitary).bit_length() - 1
+    """Split a unitary or a column, known to within `deviation`, dropping at most `tolerance`."""
+    sites, inputs = len(unitary).bit_length() - 1, min(unitary.shape[1], 2)
     interleaved = np.arange(2 * sites).reshape(2, sites).T.ravel()
-    rest = unitary.reshape((2,) * 2 * sites).transpose(interleaved).reshape(1, -1)
+    rest = unitary.reshape((2,) * sites + (inputs,) * sites).transpose(interleaved).reshape(1, -1)
     rest = rest / np.linalg.norm(rest)
     tensors, discarded = [], 0.0
     for _ in range(sites - 1):
-        split = truncated_svd(rest.reshape(4 * len(rest), -1), tolerance**2 / (sites - 1))
-        tensors.append(split.left.reshape(len(rest), 2, 2, -1))
+        split = truncated_svd(rest.reshape(2 * inputs * len(rest), -1), tolerance**2 / (sites - 1))
+        tensors.append(split.left.reshape(len(rest), 2, inputs, -1))
         rest = split.values[:, None] * split.right
         discarded += split.discarded
-    tensors.append(rest.reshape(-1, 2, 2, 1) / np.linalg.norm(rest))
+    tensors.append(rest.reshape(-1, 2, inputs, 1) / np.linalg.norm(rest))
     return Mpo(tuple(tensors), deviation + math.sqrt(discarded))
 
 
@@ -80,7 +82,7 @@ def left_canonical(tensors: Sequence[Array]) -> list[Array]:
     result = list(tensors)
     for site in range(len(result) - 1):
         isometry, rest = np.linalg.qr(result[site].reshape(-1, result[site].shape[3]))
-        result[site] = isometry.reshape(-1, 2, 2, len(rest))
+        result[site] = isometry.reshape(*result[site].shape[:3], -1)
         result[site + 1] = np.tensordot(rest, result[site + 1], 1)
     return result
 
@@ -93,7 +95,7 @@ def round_canonical(tensors: Sequence[Array], tolerance: float, deviation: float
     for site in range(len(result) - 1, 0, -1):
         share = (tolerance**2 - discarded) / site  # what a bond leaves unspent goes to the rest
         split = truncated_svd(result[site].reshape(len(result[site]), -1), share)
-        result[site] = split.right.reshape(len(split.values), 2, 2, -1)
+        result[site] = split.right.reshape(-1, *result[site].shape[1:])
         result[site - 1] = np.tensordot(result[site - 1], split.left * split.values, 1)
         discarded += split.discarded
     result[0] = result[0] / np.linalg.norm(result[0])

@@ -35,8 +35,8 @@ def absorb_sites(boundary: Array, later: Array, earlier: Array) -> Array:
     half = boundary.reshape(kept * bond, -1) @ earlier.reshape(len(earlier), -1)
     turned = math.sqrt(2) * later.transpose(1, 3, 0, 2).reshape(-1, 2 * bond)
     both = turned @ half.reshape(kept, 2 * bond, -1)
-    result: Array = both.reshape(kept, 2, later.shape[3], 2, -1).swapaxes(2, 3)
-    return result.reshape(4 * kept, -1)
+    result: Array = both.reshape(kept, 2, later.shape[3], *earlier.shape[2:]).swapaxes(2, 3)
+    return result.reshape(-1, later.shape[3] * earlier.shape[3])
 
 
 def overlap_with_product(target: Mpo, later: Mpo, earlier: Mpo) -> complex:
@@ -72,7 +72,8 @@ def multiply(later: Mpo, earlier: Mpo, tolerance: float, likely_bond: float, bud
         hurried = budget.stopped and work > HURRIED_SECONDS * NOMINAL_RATE
         return width <= 2 * PROBES or (size <= budget.memory and not hurried)
 
-    enough = max(min(math.prod(bonds), 4 ** (later.sites // 2)) + PROBES, 2 * PROBES)
+    full_bond = (2 * earlier.tensors[0].shape[2]) ** (later.sites // 2)
+    enough = max(min(math.prod(bonds), full_bond) + PROBES, 2 * PROBES)
     width = min(max(likely_width(likely_bond), 2 * PROBES), enough)
     while True:
         while not affordable(width):
@@ -130,7 +131,7 @@ def _project(
             return None
         rank = max(1, good[0]) if len(good) else width - PROBES
         missed += misses[rank]
-        tensors.append(basis[:, :rank].reshape(len(boundary), 2, 2, rank))
+        tensors.append(basis[:, :rank].reshape(len(boundary), 2, -1, rank))
         boundary = (dagger(basis[:, :rank]) @ opened).reshape(rank, a.shape[3], b.shape[3])
     last = absorb_sites(boundary, later.tensors[-1], earlier.tensors[-1])
-    return [*tensors, last.reshape(-1, 2, 2, 1)], missed
+    return [*tensors, last.reshape(len(boundary), 2, -1, 1)], missed

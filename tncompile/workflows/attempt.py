@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.starts import Recipe, Shape
-from tncompile.targets.target import certifying_tolerance
-from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_of, error_of
+from tncompile.targets.state_target import StateTarget
+from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_for, cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.race import Entrant, Race
 from tncompile.workflows.rehearsal import LONG_SITES, Rehearsal
@@ -19,6 +19,7 @@ RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 14  # nominal, for a chain of 50 sites 
 POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
 SCREENING_ITERATIONS = 20
+AGREEMENT = 1.15  # the cost on fresh states over that on the training states
 MISLEADING = 4  # a cost at full size over the one that was foretold
 
 
@@ -27,7 +28,7 @@ class Fitted:
     """A measured circuit, with the fit that can take it further."""
 
     candidate: Candidate
-    fit: Fit
+    fit: Fit[Ansatz]
     shape: Shape
 
 
@@ -40,7 +41,7 @@ class Attempts:
 
     def _rehearse(self, rehearsal: Rehearsal) -> None:
         self.rehearsal, self.race = rehearsal, Race(self._job, rehearsal)
-        self._carried: dict[Entrant, Fit] = {}
+        self._carried: dict[Entrant, Fit[Ansatz]] = {}
 
     def forecast(self, depth: int) -> float:
         """The cost at full size that the race at this depth points to."""
@@ -71,20 +72,22 @@ class Attempts:
         parent.run(0, iterations=2 * SCREENING_ITERATIONS)
         return start.ansatz(chain, parent.ansatz)
 
-    def _carry(self, entrant: Entrant, goal: float) -> Fit:
+    def _carry(self, entrant: Entrant, goal: float) -> Fit[Ansatz]:
         if entrant not in self._carried:
             expected = max(error_of(self.rehearsal.scale * entrant.fit.cost), goal / SHORT_MARGIN)
             self._job.tell("building the target")
-            self._job.target.fine(certifying_tolerance(0.8 * expected))
+            self._job.judge.prepare(0.8 * expected)
             whole = self.rehearsal.is_whole
             self._carried[entrant] = (
-                entrant.fit if whole else Fit(self._job.target, self._full_size(entrant), expected)
+                entrant.fit
+                if whole
+                else Fit(self._job.training, self._full_size(entrant), expected)
             )
         return self._carried[entrant]
 
     def polish(
         self,
-        fit: Fit,
+        fit: Fit[Ansatz],
         shape: Shape,
         depth: int,
         enough: float,
@@ -103,29 +106,49 @@ class Attempts:
             lambda _: self._job.tell("fitting", depth, error_of(fit.cost)),
         )
 
-    def _measure(self, fit: Fit, shape: Shape, depth: int, reason: str) -> Fitted:
+    def _measure(self, fit: Fit[Ansatz], shape: Shape, depth: int, reason: str) -> Fitted:
         self._job.tell("certifying", depth, error_of(fit.cost))
         candidate = self._job.measure(fit.ansatz.circuit, error_of(fit.cost))
         return Fitted(replace(candidate, stop_reason=reason), fit, shape)
 
-    def converge(self, fit: Fit, shape: Shape, depth: int, enough: float = 0) -> Fitted:
-        """Polish until no more is gained, and measure."""
-        return self._measure(fit, shape, depth, self.polish(fit, shape, depth, enough))
+    def _gained_states(self, fit: Fit[Ansatz]) -> bool:
+        """Train on twice the states, if that is allowed and fresh ones belie the training cost."""
+        target, error = self._job.training, error_of(fit.cost)
+        if not isinstance(target, StateTarget) or target.count >= target.most:
+            return False
+        if self._job.budget.stopped:
+            return False
+        self._job.tell("testing on fresh states", None, error)
+        fresh = cost_for(target.fresh(), fit.ansatz, error).value(fit.ansatz.circuit.blocks)
+        if fresh <= AGREEMENT * fit.cost + 100 * LEAST_ERROR:
+            return False
+        target.grow()
+        fit.retrain()
+        return True
 
-    def settle(self, fit: Fit, shape: Shape, depth: int, error: float) -> Fitted | None:
+    def converge(self, fit: Fit[Ansatz], shape: Shape, depth: int, enough: float = 0) -> Fitted:
+        """Polish until no more is gained, and measure."""
+        reason = self.polish(fit, shape, depth, enough)
+        while self._gained_states(fit):
+            reason = self.polish(fit, shape, depth, enough)
+        return self._measure(fit, shape, depth, reason)
+
+    def settle(self, fit: Fit[Ansatz], shape: Shape, depth: int, error: float) -> Fitted | None:
         """Polish until the exported circuit is certified to meet the error, if it can be."""
         goal = cost_of(error)
-        aim = AIM * goal
-        for _ in range(3):
+        aim, tries = AIM * goal, 3
+        while tries:
             reason = self.polish(fit, shape, depth, aim, aim)
             if fit.cost > goal:
                 break
             fitted = self._measure(fit, shape, depth, "goal met")
             if fitted.candidate.meets(error):
                 return fitted
+            if self._gained_states(fit):
+                continue
             if reason != "goal met" or fit.cost < LEAST_ERROR:
                 break
-            aim = 0.997 * fit.cost * error / fitted.candidate.certificate.upper
+            aim, tries = 0.997 * fit.cost * error / fitted.candidate.certificate.upper, tries - 1
         return None
 
     def reach(self, depth: int, error: float, insist: bool = False) -> Fitted | None:
@@ -166,7 +189,7 @@ class Attempts:
             for depth, field in self.race.standings.items()
             for entrant in reversed(field)
         }
-        carried: list[tuple[Fit, Shape, int]] = []
+        carried: list[tuple[Fit[Ansatz], Shape, int]] = []
         for depth, entrant in sorted(leaders.values(), key=lambda it: it[1].fit.cost):
             if all(self.rehearsal.scale * entrant.fit.cost < fit.cost for fit, _, _ in carried):
                 carried.append((self._carry(entrant, 0), entrant.start.shape, depth))

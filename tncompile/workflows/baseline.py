@@ -46,7 +46,9 @@ class Baseline:
         candidate = self._job.measure(formula.circuit(self._job.chain), expected)
         self._measured[formula] = replace(candidate, formula=formula)
         if estimate > 100 * self._floor and candidate.certificate.upper < 0.99:
-            self._corrections[ladder] = max(cost_of(candidate.certificate.measured) / estimate, 0.1)
+            certificate = candidate.certificate
+            judged = certificate.upper if certificate.kind == "estimate" else certificate.measured
+            self._corrections[ladder] = max(cost_of(judged) / estimate, 0.1)
         if candidate.depth > ladder.depth(steps):
             self._extra_depth[ladder] = candidate.depth / max(ladder.depth(steps), 0.5)
 
@@ -129,8 +131,7 @@ class Baseline:
                     least = steps + 1 + steps // 50
 
         def will_do(candidate: Candidate) -> bool:
-            certificate = candidate.certificate
-            return candidate.meets(error) or certificate.measured <= certificate.uncertainty
+            return candidate.meets(error) or candidate.certificate.at_floor
 
         return self._best(will_do, lambda it: (it.depth, it.gates, it.certificate.measured), picks)
 

@@ -1,24 +1,24 @@
 """From a Hamiltonian and a time to a certified circuit."""
 
-import math
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
 from tncompile.circuits.formulas import EVEN_FIRST, LIE, Formula
 from tncompile.errors import InputError
-from tncompile.files import FilePath, check_outputs, write_files
+from tncompile.files import FilePath, check_outputs
 from tncompile.hamiltonians.chain import Chain
 from tncompile.hamiltonians.load import describe, load_hamiltonian
 from tncompile.hamiltonians.ordering import Evolution, arrange
 from tncompile.options import Options
-from tncompile.targets.forecast import require_room
-from tncompile.targets.target import Target, certifying_tolerance
+from tncompile.targets.target import Target
 from tncompile.tensors.machine import own_machine
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.job import Candidate, Job, Progress
-from tncompile.workflows.result import BaselineFigures, Evidence, FormulaFigures, Result
+from tncompile.workflows.methods import choose_methods
+from tncompile.workflows.outcome import baseline_figures, outcome
+from tncompile.workflows.result import Result
 from tncompile.workflows.search import Search
 
 TYPICAL_GAIN = 1e-3  # a fit's error beside that of the best formula at its depth
@@ -35,6 +35,11 @@ def compile(
     ansatz: str = "blocks",
     conserve: str | None = None,
     gate_error: float | None = None,
+    train: str | None = None,
+    samples: int | None = None,
+    cost: str = "global",
+    tied: bool = False,
+    certify: str | None = None,
     qubits: int | None = None,
     output: FilePath | None = None,
     format: str = "qasm2",
@@ -54,42 +59,25 @@ def compile(
     options = Options.checked(
         time=time, error=error, depth=depth, gate=gate, basis=basis, ansatz=ansatz,
         conserve=conserve, gate_error=gate_error, qubits=qubits, format=format,
+        train=train, samples=samples, cost=cost, tied=tied, certify=certify,
         max_seconds=max_seconds, seed=seed,
-    )  # fmt: skip
+    ).with_a_goal()  # fmt: skip
     check_outputs([output, report], inputs=[target])
     with own_machine(options.max_seconds, catch_interrupt=True) as budget:
         evolution = arrange(load_hamiltonian(target, options.qubits), options.time)
         if options.conserve:
             _require_conservation(evolution)
-        job = Job(Target(evolution.chain, budget), options, None if quiet else progress)
+        job = Job.on_operator(Target(evolution.chain, budget), options, None if quiet else progress)
         baseline = Baseline(job)
         best = _best_circuit(job, baseline)
         stopped = budget.stopped
-        figures = _baseline_figures(job, baseline, best)
+        figures = baseline_figures(job, baseline, best)
         # A formula that the comparison turned up can only improve on the choice.
         if (better := _best_of(job, best, *baseline.measured)) is not best:
-            best, figures = better, _baseline_figures(job, baseline, better)
-        met = best.meets(options.error)
-        result = Result(
-            **Evidence(
-                evolution, job.target.fine(math.inf), best.circuit, best.certificate
-            ).figures(),
-            gate=options.gate,
-            two_qubit_depth=best.depth,
-            two_qubit_gates=best.gates,
-            met=met,
-            stop_reason=stopped or _stop_reason(options, best),
-            seconds=budget.seconds,
-            baseline=figures,
-            target=describe(target),
-            seed=options.seed,
-            options=asdict(options),
-            ansatz="formula" if best.formula else options.ansatz,
-            total_error=options.gate_error and best.total_error(options.gate_error),
-            _program=best.program,
-        )
-        texts = [(output, result.to_qasm), (report, result.to_json)]
-        write_files({path: text() for path, text in texts if path is not None})
+            best, figures = better, baseline_figures(job, baseline, better)
+        reason = stopped or _stop_reason(options, best)
+        result = Result(**outcome(job, evolution, best, describe(target), figures, reason))
+        result.write(output, report)
     return result
 
 
@@ -102,12 +90,8 @@ def _require_conservation(evolution: Evolution) -> None:
         )
 
 
-def _limit(options: Options) -> float:
-    return math.inf if options.depth is None else options.depth
-
-
 def _best_of(job: Job, *candidates: Candidate | None) -> Candidate:
-    allowed = [it for it in candidates if it and it.depth <= _limit(job.options)]
+    allowed = [it for it in candidates if it and it.depth <= job.options.limit]
     if not allowed:
         fields = Chain(0 * job.chain.couplings, job.chain.fields)
         circuit = Formula(EVEN_FIRST, LIE, 1).circuit(fields)
@@ -118,14 +102,14 @@ def _best_of(job: Job, *candidates: Candidate | None) -> Candidate:
 
 def _best_circuit(job: Job, baseline: Baseline) -> Candidate:
     """The best of the fits and the formulas. Formulas come first: they say how far to search."""
-    options, limit = job.options, _limit(job.options)
+    options, limit = job.options, job.options.limit
     error, fitting = options.error, options.ansatz != "formula"
     within_depth = baseline.estimate_at_depth(limit) if options.depth is not None else 0
     if options.gate_error:
         expected = error or min(options.gate_error * job.chain.sites / 4, 0.1)
     else:
         expected = max(error or 0, within_depth * (TYPICAL_GAIN if fitting else 1))
-    require_room(job.chain, certifying_tolerance(expected), job.budget)
+    choose_methods(job, expected)
 
     fit = None
     if options.gate_error and (formula := baseline.under_noise(limit, error)):
@@ -138,7 +122,7 @@ def _best_circuit(job: Job, baseline: Baseline) -> Candidate:
     if error and within_depth <= error:
         # One build then serves for circuits that end somewhat below the goal, too.
         job.tell("building the target")
-        job.target.fine(certifying_tolerance(error / 3))
+        job.judge.prepare(error / 3)
         formula = baseline.at_error(error)
     if error and (options.depth is None or (formula and formula.depth <= limit)):
         reachable = formula is None or formula.meets(error)
@@ -159,37 +143,9 @@ def _best_circuit(job: Job, baseline: Baseline) -> Candidate:
     )
 
 
-def _baseline_figures(job: Job, baseline: Baseline, best: Candidate) -> BaselineFigures:
-    options = job.options
-
-    def figures(candidate: Candidate | None) -> FormulaFigures | None:
-        if candidate is None or (formula := candidate.formula) is None:
-            return None
-        return FormulaFigures(
-            formula.scheme.name,
-            formula.splitting.name,
-            formula.steps,
-            candidate.depth,
-            candidate.gates,
-            candidate.certificate.error,
-            candidate.certificate.kind,
-            options.gate_error and candidate.total_error(options.gate_error),
-        )
-
-    # The formula need only meet the goal, however far below it the circuit is.
-    error = options.error if options.error and best.meets(options.error) else best.certificate.upper
-    return BaselineFigures(
-        equal_depth=figures(baseline.at_depth(best.depth)),
-        equal_error=figures(baseline.at_error(error)),
-        least_total=figures(baseline.under_noise(_limit(options), options.error))
-        if options.gate_error
-        else None,
-    )
-
-
 def _stop_reason(options: Options, best: Candidate) -> str:
     if options.error and best.meets(options.error):
         return "goal met"
-    if best.certificate.measured <= best.certificate.uncertainty:
+    if best.certificate.at_floor:
         return "precision limit"
     return "best formula" if best.formula else best.stop_reason

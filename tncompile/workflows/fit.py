@@ -2,23 +2,30 @@
 
 import math
 from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from tncompile.circuits.ansatz import Ansatz
-from tncompile.engines.choice import cheapest_plan
-from tncompile.engines.protocol import Engine
+from tncompile.circuits.template import Template
+from tncompile.engines.choice import PairPlan, cheapest_pair_plan, cheapest_plan, layerwise_plan
+from tncompile.engines.costs import Cost, GlobalCost, LocalCost
+from tncompile.engines.layerwise import LayerwiseEngine
+from tncompile.engines.vectors import VectorEngine
 from tncompile.optimize.descent import Descent
 from tncompile.optimize.metric import FisherMetric
-from tncompile.targets.target import Target
+from tncompile.targets.state_target import StateTarget
+from tncompile.targets.target import Target, fitting_tolerance
 from tncompile.tensors.matrices import Array, pauli_traces
 
 LEAST_ERROR = 1e-13  # below this, the cost is rounding
-LEAST_OVERLAP = 1e-290
 PATIENCE = 20  # iterations over which progress is judged
 CONVERGED = 0.005  # the relative gain in that many iterations that counts as none
 HORIZON = 4  # a goal is out of reach if this many times the last gain would not get there
 MAX_ITERATIONS = 2000
+
+Training = Target | StateTarget
+Point = TypeVar("Point", Ansatz, Template)
 
 
 def cost_of(error: float) -> float:
@@ -30,49 +37,82 @@ def error_of(cost: float) -> float:
     return max(-math.expm1(-cost), 0.0)
 
 
-def engine_for(target: Target, ansatz: Ansatz, error: float) -> Engine:
-    mpo, circuit = target.coarse(error), ansatz.circuit
-    return cheapest_plan(mpo.sites, mpo.bond_dimension, circuit.layers, ansatz.rank).engine(
-        mpo, circuit
+def pair_plan(target: StateTarget, error: float, layers: int, rank: int) -> PairPlan:
+    pairs = target.coarse(error)
+    return (
+        layerwise_plan(pairs, layers) if target.local else cheapest_pair_plan(pairs, layers, rank)
     )
 
 
-def overlap_cost(overlap: complex) -> float:
-    return -2 * math.log(max(abs(overlap), LEAST_OVERLAP))
+def cost_for(target: Training, point: Ansatz | Template, error: float) -> Cost:
+    """The cost of circuits wired like this one, good enough to fit at this error."""
+    circuit = point.circuit
+    if isinstance(target, Target):
+        mpo = target.coarse(error)
+        plan = cheapest_plan(mpo.sites, mpo.bond_dimension, circuit.layers, point.rank)
+        return GlobalCost(plan.engine(mpo, circuit), circuit.sites)
+    pairs, tolerance = target.coarse(error), fitting_tolerance(error) / 2
+    if target.local:
+        return LocalCost(LayerwiseEngine(pairs, circuit, tolerance))
+    if not circuit.is_chain:
+        return GlobalCost(VectorEngine(pairs, circuit), circuit.sites)
+    build = pair_plan(target, error, circuit.layers, point.rank).engine
+    return GlobalCost(build(pairs, circuit, tolerance), circuit.sites)
 
 
-def cost_and_gradient(engine: Engine, ansatz: Ansatz) -> tuple[float, Array]:
-    """f = −log|T|², and its gradient in the ansatz's parameters."""
-    blocks = ansatz.circuit.blocks
-    overlap, environments = engine.environments(blocks)
-    scale = -2 / overlap if abs(overlap) > LEAST_OVERLAP else 0
-    by_pauli = (scale * pauli_traces(blocks @ environments.swapaxes(1, 2))).imag
-    return overlap_cost(overlap), np.einsum("pa,pa->p", ansatz.generators, by_pauli[ansatz.owners])
+def cost_and_gradient(cost: Cost, point: Ansatz | Template) -> tuple[float, Array]:
+    """f, and its gradient in the point's parameters."""
+    blocks = point.circuit.blocks
+    value, derivatives = cost.derivatives(blocks)
+    by_pauli = pauli_traces(blocks @ derivatives.mT).imag
+    gradient = np.einsum("pa,pa->p", point.generators, by_pauli[point.owners])
+    return value, gradient if point.sharing is None else gradient @ point.sharing
 
 
-def inverse_metric(ansatz: Ansatz, cost: float) -> Callable[[Array], Array]:
-    """The damped Fisher metric's inverse. What the metric leaves out of the Hessian grows as √f."""
-    damping = 4 * math.sqrt(max(cost, LEAST_ERROR) / ansatz.sites)
-    return FisherMetric(ansatz.circuit, ansatz.generators, ansatz.owners).solver(damping)
+def damping_at(cost: float, sites: int) -> float:
+    """What a Fisher metric leaves out of the Hessian grows as √f."""
+    return 4 * math.sqrt(max(cost, LEAST_ERROR) / sites)
 
 
-class Fit:
+def inverse_metric(point: Ansatz | Template, cost: float) -> Callable[[Array], Array]:
+    """The inverse of the damped Fisher metric over all states."""
+    metric = FisherMetric(point.circuit, point.generators, point.owners)
+    damping = damping_at(cost, point.sites)
+    if point.sharing is None:
+        return metric.solver(damping)
+    return metric.shared_solver(damping, point.sharing)
+
+
+class Fit(Generic[Point]):
     """A descent against a coarse target, which is refined as the error falls below `expected`."""
 
-    def __init__(self, target: Target, ansatz: Ansatz, expected: float) -> None:
+    def __init__(
+        self,
+        target: Training,
+        ansatz: Point,
+        expected: float,
+        preconditioner: Callable[[Point, float], Callable[[Array], Array]] = inverse_metric,
+    ) -> None:
         self._target = target
-        self._descent = Descent(
-            ansatz, self._cost_at(ansatz, expected), Ansatz.moved, inverse_metric
+        if isinstance(ansatz, Ansatz) and isinstance(target, StateTarget) and target.tied:
+            ansatz = ansatz.tied()
+        self._descent: Descent[Point] = Descent(
+            ansatz, self._cost_at(ansatz, expected), type(ansatz).moved, preconditioner
         )
         self._costs = [self.cost]
         self._stuck = False
 
-    def _cost_at(self, ansatz: Ansatz, error: float) -> Callable[[Ansatz], tuple[float, Array]]:
-        self._expected, engine = error, engine_for(self._target, ansatz, error)
-        return lambda point: cost_and_gradient(engine, point)
+    def _cost_at(self, ansatz: Point, error: float) -> Callable[[Point], tuple[float, Array]]:
+        self._expected, cost = error, cost_for(self._target, ansatz, error)
+        return lambda point: cost_and_gradient(cost, point)
+
+    def retrain(self) -> None:
+        """Start afresh from where the fit stands, as the target has gained states."""
+        self._descent.use_cost(self._cost_at(self.ansatz, self._expected))
+        self._descent.iterations, self._costs, self._stuck = 0, [self.cost], False
 
     @property
-    def ansatz(self) -> Ansatz:
+    def ansatz(self) -> Point:
         return self._descent.point
 
     @property
@@ -104,7 +144,7 @@ class Fit:
         enough: float,
         worthwhile: float = math.inf,
         iterations: int = MAX_ITERATIONS,
-        watch: Callable[["Fit"], None] = lambda fit: None,
+        watch: Callable[["Fit[Point]"], None] = lambda fit: None,
     ) -> str:
         """Go on until the cost is `enough` or cannot become `worthwhile`, and say why it ended."""
         try:

@@ -10,9 +10,11 @@ from tncompile.export.native import to_program
 from tncompile.export.program import Program
 from tncompile.hamiltonians.chain import Chain
 from tncompile.options import Options
-from tncompile.risks.certificate import Certificate, certify
+from tncompile.risks.certificate import Certificate, Judge
+from tncompile.risks.on_operator import OperatorJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
+from tncompile.workflows.fit import Training
 
 
 @dataclass(frozen=True)
@@ -52,19 +54,28 @@ class Candidate:
         return noise + (1 - noise) * self.certificate.error
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
-    target: Target
+    """Circuits are fitted to `training`, and certified by `judge`."""
+
+    training: Training
+    judge: Judge
     options: Options
     on_progress: Callable[[Progress], None] | None = None
 
+    @classmethod
+    def on_operator(
+        cls, target: Target, options: Options, on_progress: Callable[[Progress], None] | None
+    ) -> "Job":
+        return cls(target, OperatorJudge(target), options, on_progress)
+
     @property
     def chain(self) -> Chain:
-        return self.target.chain
+        return self.training.chain
 
     @property
     def budget(self) -> Budget:
-        return self.target.budget
+        return self.training.budget
 
     @property
     def conserving(self) -> bool:
@@ -83,7 +94,7 @@ class Job:
         """Export the circuit, and certify the gates as they would be written."""
         program = to_program(circuit, self.options.gate, self.options.basis)
         written = program.to_circuit()
-        return Candidate(program, written, certify(self.target, written, expected_error))
+        return Candidate(program, written, self.judge.certify(written, expected_error))
 
     def merit(self, candidate: Candidate) -> tuple[float, ...]:
         """A key that sorts candidates, the one that the user asked for first."""

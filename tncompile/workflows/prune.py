@@ -56,6 +56,8 @@ def prune(job: Job, attempts: Attempts, fitted: Fitted) -> Fitted:
     fit, shape, depth = fitted.fit, fitted.shape, fitted.candidate.depth
     if not isinstance(shape, BlockShape) or shape.gate == "su4" or not depth or job.budget.stopped:
         return fitted
+    if fit.ansatz.ties is not None:
+        return fitted
     sites, error = job.chain.sites, job.options.error
     ceiling, price = AIM * cost_of(error) if error else math.inf, job.gate_cost or math.inf
     iterations_left = SECONDS_PER_SITE * sites / attempts.rehearsal.iteration_seconds(shape, sites)
@@ -75,7 +77,7 @@ def prune(job: Job, attempts: Attempts, fitted: Fitted) -> Fitted:
         trial_counts[chosen] = fewer[chosen]
         allowed = min(ceiling, fit.cost + price * (counts - trial_counts).sum())
         job.tell("removing spare gates", depth, error_of(fit.cost))
-        trial = Fit(job.target, shape.lay(fit.ansatz.circuit, trial_counts), error_of(allowed))
+        trial = Fit(job.training, shape.lay(fit.ansatz.circuit, trial_counts), error_of(allowed))
         trial.run(min(1.1 * fit.cost, allowed), iterations=REFIT_ITERATIONS)
         iterations_left -= trial.iterations + 5
         if trial.cost <= allowed:

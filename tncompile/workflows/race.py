@@ -11,7 +11,7 @@ from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.starts import Recipe, Shape, formula_recipes, random_recipes
 from tncompile.hamiltonians.chain import Chain
-from tncompile.workflows.fit import Fit, engine_for, error_of, overlap_cost
+from tncompile.workflows.fit import Fit, cost_for, error_of
 from tncompile.workflows.job import Job
 from tncompile.workflows.rehearsal import Rehearsal
 
@@ -42,7 +42,7 @@ class WarmStart:
 @dataclass(frozen=True, eq=False)
 class Entrant:
     start: Recipe | WarmStart
-    fit: Fit
+    fit: Fit[Ansatz]
 
     @property
     def outlook(self) -> float:
@@ -77,12 +77,12 @@ class Race:
 
     def _ranked_recipes(self, shape: Shape, expected: float) -> list[Recipe]:
         """The best recipe of each scheme, kind of splitting and parity, by its cost as it is."""
-        engines, costs = {}, {}
+        by_wiring, costs = {}, {}
         for recipe in formula_recipes(self._rehearsal.chain, shape):
             ansatz = recipe.ansatz(self._rehearsal.chain)
-            if (wiring := ansatz.bonds.tobytes()) not in engines:
-                engines[wiring] = engine_for(self._rehearsal.target, ansatz, max(expected, 1e-6))
-            costs[recipe] = overlap_cost(engines[wiring].overlap(ansatz.circuit.blocks))
+            if (wiring := ansatz.bonds.tobytes()) not in by_wiring:
+                by_wiring[wiring] = cost_for(self._rehearsal.target, ansatz, max(expected, 1e-6))
+            costs[recipe] = by_wiring[wiring].value(ansatz.circuit.blocks)
             if self._job.budget.stopped:
                 break
         distinct: dict[tuple[str, bool, int], Recipe] = {}
@@ -116,7 +116,7 @@ class Race:
         entrants = alive
         best = min((it.fit.cost for it in self.standings[depth] + alive), default=math.inf)
 
-        def watch(fit: Fit) -> None:
+        def watch(fit: Fit[Ansatz]) -> None:
             nonlocal best
             best = min(best, fit.cost)
             self._job.tell("racing starts", depth, error_of(self._rehearsal.scale * best))

@@ -1,23 +1,19 @@
-"""What `compile` and `verify` return, and their JSON reports."""
+"""What `compile` and `verify` return."""
 
-import json
 import math
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from tncompile import __version__
+import numpy as np
+
 from tncompile.circuits.circuit import Circuit
 from tncompile.export.program import Program
-from tncompile.export.qasm_writer import to_qasm
 from tncompile.hamiltonians.ordering import Evolution
-from tncompile.options import choice
-from tncompile.risks.averages import haar_risk, product_risk
-from tncompile.risks.certificate import Certificate
+from tncompile.risks.averages import haar_risk
+from tncompile.risks.certificate import Certificate, Judge, Risks
 from tncompile.tensors.machine import own_machine
-from tncompile.tensors.mpo import Mpo
-
-REPORT_FORMAT = 1
+from tncompile.workflows.report import Exportable, Report
 
 
 @dataclass(frozen=True)
@@ -44,11 +40,19 @@ class BaselineFigures:
 
 
 @dataclass(frozen=True)
+class TrainingFigures:
+    """The product states that a circuit was fitted on, and its mean infidelity on them."""
+
+    samples: int
+    cost: float
+
+
+@dataclass(frozen=True)
 class Evidence:
     """What a circuit was measured against, and with what outcome."""
 
     evolution: Evolution
-    target: Mpo
+    judge: Judge
     circuit: Circuit
     certificate: Certificate
 
@@ -60,7 +64,7 @@ class Evidence:
             "qubits": len(layout),
             "error": certificate.error,
             "error_kind": certificate.kind,
-            "error_uncertainty": certificate.uncertainty if certificate.is_exact else 0.0,
+            "error_uncertainty": 0.0 if certificate.kind == "bound" else certificate.uncertainty,
             "haar_risk": haar_risk(certificate.error, len(layout)),
             "global_phase": math.remainder(phase, math.tau),
             "layout": layout,
@@ -69,8 +73,10 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Report):
     """A circuit's error against a target. docs/reference.md explains each field."""
+
+    DERIVED = "product_risk", "product_risk_uncertainty", "local_risk", "local_errors"
 
     qubits: int
     error: float
@@ -87,52 +93,46 @@ class Verification:
     seconds: float
     baseline: BaselineFigures | None
     target: str = field(repr=False)
-    seed: int | None
+    seed: int
     options: dict[str, Any] = field(repr=False)
     _evidence: Evidence = field(repr=False, compare=False)
 
     @cached_property
-    def _product_risk(self) -> tuple[float, float]:
+    def _risks(self) -> Risks:
         evidence = self._evidence
         with own_machine():
-            return product_risk(evidence.target, evidence.circuit, evidence.certificate)
+            return evidence.judge.risks(evidence.circuit, evidence.certificate)
 
     @property
     def product_risk(self) -> float:
         """The mean infidelity over random product states. It is computed on first use."""
-        return self._product_risk[0]
+        return self._risks.product
 
-    def to_dict(self) -> dict[str, Any]:
-        """The report."""
-        report = {it.name: getattr(self, it.name) for it in fields(self) if it.name[0] != "_"}
-        report["baseline"] = self.baseline and asdict(self.baseline)
-        report["product_risk"], report["product_risk_uncertainty"] = self._product_risk
-        return {"report_format": REPORT_FORMAT, "version": __version__, **report}
+    @property
+    def product_risk_uncertainty(self) -> float:
+        return self._risks.product_uncertainty
 
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2) + "\n"
+    @property
+    def local_errors(self) -> tuple[float, ...]:
+        """For each qubit, its own mean infidelity over random product states."""
+        return tuple(self._risks.local[np.argsort(self.layout)].tolist())
+
+    @property
+    def local_risk(self) -> float:
+        return sum(self.local_errors) / self.qubits
 
 
 @dataclass(frozen=True)
-class Result(Verification):
+class Result(Verification, Exportable):
     """A compiled circuit, with its certified error."""
 
     ansatz: str
     total_error: float | None
+    training: TrainingFigures | None
     _program: Program = field(repr=False)
-
-    def to_qasm(self, format: str | None = None) -> str:
-        """OpenQASM, in the format that was asked of `compile` unless another is given."""
-        return to_qasm(
-            self._program, self.layout, choice("format", format or self.options["format"])
-        )
 
     def to_qiskit(self) -> Any:
         """A `QuantumCircuit` that carries `global_phase`, so that its operator is close to U."""
-        from qiskit import qasm2
-
-        circuit = qasm2.loads(
-            self.to_qasm("qasm2"), custom_instructions=qasm2.LEGACY_CUSTOM_INSTRUCTIONS
-        )
+        circuit = super().to_qiskit()
         circuit.global_phase = self.global_phase
         return circuit

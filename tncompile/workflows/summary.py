@@ -1,6 +1,10 @@
 """Results in a few lines of plain text."""
 
+from collections.abc import Iterator
+
+from tncompile.risks.held_out import CONFIDENCE
 from tncompile.workflows.inspect import Inspection
+from tncompile.workflows.learned import Learned
 from tncompile.workflows.result import FormulaFigures, Result, Verification
 
 # What to change when the goal was missed, by the reason that the search stopped.
@@ -12,8 +16,21 @@ ADVICE = {
 }
 
 
+KINDS = {"exact": "exact", "bound": "an upper bound", "estimate": "an estimate"}
+
+
 def _error(value: float, kind: str) -> str:
-    return f"{value:.3g} ({'exact' if kind == 'exact' else 'an upper bound'})"
+    return f"{value:.3g} ({KINDS[kind]})"
+
+
+def _result_error(result: Verification | Learned) -> str:
+    assert result.error is not None and result.error_kind is not None
+    if result.error_kind != "estimate":
+        return _error(result.error, result.error_kind)
+    return (
+        f"{result.error:.3g} +/- {result.error_uncertainty:.2g} "
+        f"(an estimate from held-out states, at {CONFIDENCE:.0%} confidence)"
+    )
 
 
 def _formula(figures: FormulaFigures) -> str:
@@ -23,13 +40,44 @@ def _formula(figures: FormulaFigures) -> str:
     )
 
 
-def summarise(result: Verification) -> str:
+def _learning(result: Learned) -> Iterator[str]:
+    yield f"training cost {result.training_cost:.3g} on {result.training_pairs} pairs"
+    if result.test_cost_interval:
+        low, high = result.test_cost_interval
+        interval, count = f"{low:.2g} to {high:.2g}", result.held_out_pairs
+        yield f"test cost {result.test_cost:.3g} ({interval}) on {count} held-out pairs"
+    if result.error is None:
+        yield "error unknown: " + (
+            "no pairs were held out"
+            if not result.held_out_pairs
+            else "these inputs do not stand for all states"
+            if result.ensemble
+            else "if the inputs are random, say from what with --ensemble"
+        )
+    if not result.determined:
+        yield "the training pairs cannot determine the unitary"
+    yield f"this ansatz needs {result.least_states} or more random product states"
+    if result.coefficients:
+        yield f"coefficients, from {result.formula}:"
+        yield from (f"  {value:.8g} [{term}]" for term, value in result.coefficients.items())
+        yield f"coefficients past {result.coefficient_limit:.3g} in size alias at this time"
+        if result.aliasing_time:
+            yield f"those found would alias past a time of {result.aliasing_time:.3g}"
+
+
+def summarise(result: Verification | Learned) -> str:
     lines = [
         f"{result.qubits} qubits, {result.gate or 'two-qubit'} depth {result.two_qubit_depth}, "
         f"{result.two_qubit_gates} two-qubit gates ({result.stop_reason}, {result.seconds:.1f} s)",
-        f"error {_error(result.error, result.error_kind)}: "
-        "an average over states, not a worst case",
     ]
+    if result.error is not None:
+        lines.append(f"error {_result_error(result)}: an average over states, not a worst case")
+    if isinstance(result, Learned):
+        lines += _learning(result)
+    if isinstance(result, Result) and result.training:
+        lines.append(
+            f"training cost {result.training.cost:.3g} on {result.training.samples} product states"
+        )
     if isinstance(result, Result) and result.baseline:
         if result.total_error is not None:
             lines.append(f"total with gate noise {result.total_error:.3g} (an estimate)")
@@ -49,13 +97,33 @@ def summarise(result: Verification) -> str:
     return "\n".join(lines)
 
 
-def shortfall(result: Verification) -> str:
+def _unlearned(result: Learned) -> str:
+    if not result.determined:
+        return (
+            f"the {result.training_pairs} training pairs cannot determine the unitary, whatever "
+            f"their cost; give at least {result.least_states} random product states"
+        )
+    goal = f"the error {result.options['error']:g} was not met"
+    if not result.test_cost_interval:
+        return f"{goal}: no pairs were held out to measure it; give more pairs, or --held-out"
+    fits = result.training_cost < result.options["error"] / 3
+    advice = ADVICE.get(
+        result.stop_reason, "give more pairs" if fits else "raise --error or --depth"
+    )
+    return f"{goal}: the test cost may be {result.test_cost_interval[1]:.3g}; {advice}"
+
+
+def shortfall(result: Verification | Learned) -> str:
     """Why the goal was not met, and what to change."""
+    if isinstance(result, Learned):
+        return _unlearned(result)
     limited = result.options.get("depth") is not None
     otherwise = "raise --depth or --error" if limited else "raise --error or shorten --time"
+    if result.options.get("samples"):
+        otherwise += ", or give more --samples"
     return (
         f"the error {result.options['error']:g} was not met: the circuit has "
-        f"{_error(result.error, result.error_kind)}; {ADVICE.get(result.stop_reason, otherwise)}"
+        f"{_result_error(result)}; {ADVICE.get(result.stop_reason, otherwise)}"
     )
 
 
@@ -71,8 +139,11 @@ def summarise_inspection(found: Inspection) -> str:
         lines.append(f"conserves number: {'yes' if found.conserves_number else 'no'}")
     if found.fits and found.memory_bytes is not None:
         lines.append(
-            f"target (estimates): bond {found.bond_dimension:.0f}, "
+            f"{'target' if found.train == 'operator' else 'product states'} "
+            f"(estimates): bond {found.bond_dimension:.0f}, "
             f"{found.memory_bytes / 2**20:,.0f} MiB, {found.target_seconds:.1f} s to build"
         )
+    if found.least_states:
+        lines.append(f"training needs {found.least_states} or more product states at this depth")
     verdicts = {True: "yes", False: f"no: {found.obstacle}", None: "give --time for a forecast"}
     return "\n".join([*lines, f"fits: {verdicts[found.fits]}"])

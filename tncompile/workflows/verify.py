@@ -1,6 +1,5 @@
 """Certify any chain circuit against a Hamiltonian."""
 
-import math
 from collections.abc import Callable
 
 from tncompile.circuits.circuit import fuse
@@ -10,12 +9,11 @@ from tncompile.export.qasm_reader import load_circuit
 from tncompile.files import FilePath, check_outputs, write_files
 from tncompile.hamiltonians.load import describe, load_hamiltonian
 from tncompile.hamiltonians.ordering import arrange
-from tncompile.options import evolution_time, real, whole
-from tncompile.risks.certificate import certify
-from tncompile.targets.forecast import require_room
-from tncompile.targets.target import Target, certifying_tolerance
+from tncompile.options import Options
+from tncompile.targets.target import Target
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.job import Progress
+from tncompile.workflows.job import Job, Progress
+from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.result import Evidence, Verification
 
 FIRST_GUESS = 0.01  # a coarse target is quick, and shows how fine the next must be
@@ -27,8 +25,10 @@ def verify(
     time: float | None = None,
     *,
     error: float | None = None,
+    certify: str | None = None,
     qubits: int | None = None,
     report: FilePath | None = None,
+    seed: int = 0,
     quiet: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> Verification:
@@ -37,12 +37,10 @@ def verify(
     `circuit` is an OpenQASM 2 or 3 file or text, or a Qiskit circuit. With `error`, the result's
     `met` says whether the circuit is certified to meet it. Bad input raises `InputError`.
     """
-    time = evolution_time(time)
-    error = None if error is None else real("error", error, above=0, below=1)
-    qubits = None if qubits is None else whole("qubits", qubits, least=1)
+    options = Options.checked(time=time, error=error, certify=certify, qubits=qubits, seed=seed)
     check_outputs([report], inputs=[target, circuit])
     with own_machine() as budget:
-        hamiltonian, loaded = load_hamiltonian(target, qubits), load_circuit(circuit)
+        hamiltonian, loaded = load_hamiltonian(target, options.qubits), load_circuit(circuit)
         if loaded.qubits != hamiltonian.qubits:
             hint = f"; if the rest are idle, give --qubits {loaded.qubits}"
             raise InputError(
@@ -50,30 +48,30 @@ def verify(
                 f"{hamiltonian.qubits}{hint * (loaded.qubits > hamiltonian.qubits)}"
             )
         pairs = [where for where, _ in loaded.gates if len(where) == 2]
-        evolution, depth = arrange(hamiltonian, time, pairs), two_qubit_depth(pairs)
-        require_room(evolution.chain, certifying_tolerance(FIRST_GUESS), budget)
-        if progress and not quiet:
-            progress(Progress("certifying", depth, None, budget.seconds))
+        evolution, depth = arrange(hamiltonian, options.time, pairs), two_qubit_depth(pairs)
+        job = Job.on_operator(Target(evolution.chain, budget), options, None if quiet else progress)
+        choose_methods(job, FIRST_GUESS, fitting=False)
+        job.tell("certifying", depth)
         site_of = {qubit: site for site, qubit in enumerate(evolution.layout)}
         on_sites = (
             (tuple(map(site_of.__getitem__, where)), matrix) for where, matrix in loaded.gates
         )
-        blocks, unitary = fuse(evolution.chain.sites, on_sites), Target(evolution.chain, budget)
-        certificate = certify(unitary, blocks, FIRST_GUESS)
+        blocks = fuse(evolution.chain.sites, on_sites)
+        certificate = job.judge.certify(blocks, FIRST_GUESS)
         result = Verification(
-            **Evidence(evolution, unitary.fine(math.inf), blocks, certificate).figures(
-                loaded.phase
-            ),
+            **Evidence(evolution, job.judge, blocks, certificate).figures(loaded.phase),
             gate="+".join(loaded.two_qubit_names) or None,
             two_qubit_depth=depth,
             two_qubit_gates=len(pairs),
-            met=error is None or certificate.upper <= error,
+            met=options.error is None or certificate.upper <= options.error,
             stop_reason="verified",
             seconds=budget.seconds,
             baseline=None,
             target=describe(target),
-            seed=None,
-            options={"time": time, "error": error, "qubits": qubits},
+            seed=options.seed,
+            options={
+                name: getattr(options, name) for name in ("time", "error", "certify", "qubits")
+            },
         )
         if report is not None:
             write_files({report: result.to_json()})

@@ -1,0 +1,69 @@
+"""Overlaps of pairs of states, by evolving them as MPS through a chain circuit's layers."""
+
+from collections import deque
+from collections.abc import Iterator
+
+import numpy as np
+
+from tncompile.circuits.circuit import Circuit
+from tncompile.targets.pairs import Pairs
+from tncompile.tensors.evolving import Evolving
+from tncompile.tensors.matrices import Array, dagger
+from tncompile.tensors.mpo import overlap
+from tncompile.tensors.mps import Mps, transitions
+
+WORK_PER_BLOCK = 8e5  # multiply-adds that take as long as the calls for one block
+
+
+class LayerwiseEngine:
+    """Linear in the sites and in the depth. Each pass through the circuit may move a state by
+    `tolerance`, and `deviation` is the root mean square of what the last `overlaps` did."""
+
+    def __init__(self, pairs: Pairs, wiring: Circuit, tolerance: float) -> None:
+        self.pairs = list(zip(pairs.inputs.members, pairs.outputs.members, strict=True))
+        self._bonds, self._layers = wiring.bonds, wiring.layer_indices
+        self._tolerance, self.deviation = tolerance, 0.0
+
+    @staticmethod
+    def cost(sites: int, bond_dimension: float, layers: int) -> tuple[float, float]:
+        """Multiply-adds and bytes for each pair, in one call of `environments`."""
+        work = 200 * bond_dimension**3 + 4e3 * bond_dimension**2 + 2 * WORK_PER_BLOCK
+        return work * layers * sites / 2, 32 * sites * bond_dimension**2
+
+    def undone(self, output: Mps, blocks: Array) -> Iterator[Mps]:
+        """The state as it is, and after each layer of V† in turn."""
+        state = Evolving(output)
+        yield output
+        for layer in reversed(self._layers):
+            share = self._tolerance / len(self._layers)
+            state.apply_layer(self._bonds[layer], dagger(blocks[layer]), share)
+            yield state.mpo()
+
+    def echo(self, output: Mps, blocks: Array) -> Mps:
+        """V†·output."""
+        return deque(self.undone(output, blocks), maxlen=1)[0]
+
+    def between(self, bras: list[Mps], ket: Mps, blocks: Array, tolerance: float) -> Array:
+        """∂⟨output|V|ket⟩/∂blocks, given all that `undone` made of the output."""
+        state, environments = Evolving(ket), np.empty_like(blocks)
+        for layer, bra in zip(self._layers, bras[-2::-1], strict=True):
+            state.apply_layer(self._bonds[layer], blocks[layer], tolerance / len(self._layers))
+            matrices = transitions(bra, state.mpo(), self._bonds[layer].tolist(), 2)
+            environments[layer] = matrices @ blocks[layer].conj()
+        return environments
+
+    def overlaps(self, blocks: Array) -> Array:
+        overlaps, squares = [], []
+        for start, output in self.pairs:
+            overlaps.append(overlap(echo := self.echo(output, blocks), start))
+            squares.append((echo.deviation - output.deviation) ** 2)
+        self.deviation = float(np.sqrt(np.mean(squares)))
+        return np.array(overlaps)
+
+    def environments(self, blocks: Array) -> tuple[Array, Array]:
+        overlaps, environments = [], []
+        for start, output in self.pairs:
+            bras = list(self.undone(output, blocks))
+            overlaps.append(overlap(bras[-1], start))
+            environments.append(self.between(bras, start, blocks, self._tolerance))
+        return np.array(overlaps), np.array(environments)

@@ -1,0 +1,1 @@
+"""What an ansatz can learn from data: Fisher metrics, their ranks, and Lie algebras."""

@@ -1,0 +1,97 @@
+"""The error of a circuit, measured against the target's MPO."""
+
+import cmath
+import math
+from dataclasses import dataclass
+
+from tncompile.circuits.circuit import Circuit
+from tncompile.engines.choice import Plan, cheapest_plan
+from tncompile.risks.averages import damped_weight, site_weights
+from tncompile.risks.certificate import Certificate, Risks, rounding_error
+from tncompile.targets.circuit_mpo import circuit_factors
+from tncompile.targets.evolution import squaring_cost
+from tncompile.targets.target import Target, certifying_tolerance
+from tncompile.tensors.machine import Budget
+from tncompile.tensors.matrices import dagger
+from tncompile.tensors.mpo import Mpo, compress, from_dense
+from tncompile.tensors.product import multiply, overlap_with_product
+
+TARGET_SHARE = 0.8  # of the tolerance; the MPO of a deep circuit gets the rest
+WORK_PER_BLOCK = 3e6  # multiply-adds that take as long as adding a block to an MPO
+DENSE_SITES = 9
+MISMATCH_RATIO = 0.05  # the tolerance on U†V, beside the error's angle
+
+
+def _exact_plan(target: Mpo, circuit: Circuit, budget: Budget) -> Plan | None:
+    """An engine for the overlap, unless the circuit's own MPO is the cheaper way."""
+    bond = target.bond_dimension
+    plan = cheapest_plan(target.sites, bond, circuit.layers, circuit.rank)
+    # The two halves of the circuit have about the bond that U has at half the time.
+    by_mpo = squaring_cost(target.sites, bond**0.8, bond)[0] + WORK_PER_BLOCK * len(circuit.blocks)
+    return plan if plan.work / 2 <= by_mpo and plan.size <= budget.memory else None
+
+
+def _overlap(
+    target: Mpo, circuit: Circuit, tolerance: float, budget: Budget
+) -> tuple[complex, float]:
+    """Tr(U†V)/2ⁿ, and how far the V that went into it is from the circuit."""
+    if plan := _exact_plan(target, circuit, budget):
+        return plan.engine(target, circuit).overlaps(circuit.blocks)[0], 0.0
+    later, earlier = circuit_factors(circuit, tolerance, budget)
+    return overlap_with_product(target, later, earlier), later.deviation + earlier.deviation
+
+
+def _mismatch(target: Mpo, circuit: Circuit, tolerance: float) -> Mpo:
+    """W = U†V."""
+    if circuit.sites <= DENSE_SITES:
+        return from_dense(dagger(target.to_dense()) @ circuit.to_dense(), 0, target.deviation)
+    hurried = Budget(max_seconds=0)  # a circuit far from its target makes W large
+    product = compress(target, tolerance / 4).adjoint()
+    for factor in circuit_factors(circuit, tolerance / 4, hurried):
+        product = multiply(product, factor, tolerance / 4, 0.7 * product.bond_dimension, hurried)
+    return product
+
+
+@dataclass(frozen=True)
+class OperatorJudge:
+    target: Target
+
+    def prepare(self, error: float) -> None:
+        self.target.fine(certifying_tolerance(error))
+
+    def certify(self, circuit: Circuit, expected_error: float) -> Certificate:
+        """Measure against ever finer targets, until the figure is exact or stays as it is."""
+        target = self.target
+        tolerance, last_deviation = certifying_tolerance(expected_error), math.inf
+        # The guess may be too low, so a target that is at hand and nearly fine enough gets a try.
+        mpo = target.fine(
+            math.inf if target.deviation < 3 * tolerance else TARGET_SHARE * tolerance
+        )
+        while True:
+            spare = max(tolerance - mpo.deviation, (1 - TARGET_SHARE) * tolerance)
+            overlap, own_deviation = _overlap(mpo, circuit, spare, target.budget)
+            deviation = mpo.deviation + own_deviation
+            measured = min(max(1 - abs(overlap) ** 2, 0.0), 1.0)
+            rounding = rounding_error(circuit.sites, len(circuit.blocks))
+            # sin²(θ + δ) − sin²θ ≤ δ·sin 2θ + δ², and likewise downward.
+            slope = 2 * math.sqrt((measured + rounding) * (1 - measured))
+            uncertainty = deviation * slope + deviation**2 + rounding
+            certificate = Certificate(measured, uncertainty, -cmath.phase(overlap))
+            if certificate.is_exact or deviation > 0.8 * last_deviation:
+                return certificate
+            needed = certifying_tolerance(max(measured - uncertainty, measured / 2))
+            tolerance, last_deviation = min(needed, 0.75 * deviation), deviation
+            mpo = target.fine(TARGET_SHARE * tolerance)
+
+    def risks(self, circuit: Circuit, certificate: Certificate) -> Risks:
+        """With W = Σ w_P·P, the product risk is 1 − Σ 3^−|P|·|w_P|². The identity's share is the
+        certified error. The rest is at most a third of that, so a coarse W is enough for it."""
+        error = certificate.measured
+        tolerance = max(MISMATCH_RATIO * math.sqrt(error), 1e-7)
+        mismatch = _mismatch(self.target.fine(math.inf), circuit, tolerance)
+        amplitude, spread = math.sqrt(damped_weight(mismatch)), mismatch.deviation / math.sqrt(3)
+        least = min(max(amplitude - spread, 0) ** 2, error / 3)
+        most = min((amplitude + spread) ** 2, error / 3)
+        weight = min(amplitude**2, most)
+        uncertainty = max(most - weight, weight - least) + certificate.uncertainty
+        return Risks(error - weight, uncertainty, 2 / 3 * site_weights(mismatch))

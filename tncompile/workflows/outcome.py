@@ -1,0 +1,78 @@
+"""From a job's best candidate to the figures of its result."""
+
+from dataclasses import asdict
+from typing import Any
+
+from tncompile.hamiltonians.ordering import Evolution
+from tncompile.risks.held_out import infidelities, overlaps
+from tncompile.targets.state_target import StateTarget
+from tncompile.targets.target import fitting_tolerance
+from tncompile.workflows.baseline import Baseline
+from tncompile.workflows.job import Candidate, Job
+from tncompile.workflows.result import BaselineFigures, Evidence, FormulaFigures, TrainingFigures
+
+
+def baseline_figures(job: Job, baseline: Baseline, best: Candidate) -> BaselineFigures:
+    options = job.options
+
+    def figures(candidate: Candidate | None) -> FormulaFigures | None:
+        if candidate is None or (formula := candidate.formula) is None:
+            return None
+        return FormulaFigures(
+            formula.scheme.name,
+            formula.splitting.name,
+            formula.steps,
+            candidate.depth,
+            candidate.gates,
+            candidate.certificate.error,
+            candidate.certificate.kind,
+            options.gate_error and candidate.total_error(options.gate_error),
+        )
+
+    # The formula need only meet the goal, however far below it the circuit is.
+    error = options.error if options.error and best.meets(options.error) else best.certificate.upper
+    return BaselineFigures(
+        equal_depth=figures(baseline.at_depth(best.depth)),
+        equal_error=figures(baseline.at_error(error)),
+        least_total=figures(baseline.under_noise(options.limit, options.error))
+        if options.gate_error
+        else None,
+    )
+
+
+def training_cost(target: StateTarget, candidate: Candidate) -> float:
+    """The exported circuit's mean infidelity on the training states."""
+    error = candidate.certificate.error / 10
+    pairs = target.source(range(target.count), 3 * fitting_tolerance(error))
+    found, _ = overlaps(pairs, candidate.circuit, fitting_tolerance(error), target.budget)
+    return float(infidelities(found).mean())
+
+
+def outcome(
+    job: Job,
+    evolution: Evolution,
+    best: Candidate,
+    name: str,
+    baseline: BaselineFigures,
+    reason: str,
+) -> dict[str, Any]:
+    """The fields of a `Result`."""
+    options, training = job.options, None
+    if isinstance(job.training, StateTarget) and not best.formula:
+        training = TrainingFigures(job.training.count, training_cost(job.training, best))
+    return Evidence(evolution, job.judge, best.circuit, best.certificate).figures() | {
+        "gate": options.gate,
+        "two_qubit_depth": best.depth,
+        "two_qubit_gates": best.gates,
+        "met": best.meets(options.error),
+        "stop_reason": reason,
+        "seconds": job.budget.seconds,
+        "baseline": baseline,
+        "target": name,
+        "seed": options.seed,
+        "options": asdict(options),
+        "ansatz": "formula" if best.formula else options.ansatz,
+        "total_error": options.gate_error and best.total_error(options.gate_error),
+        "training": training,
+        "_program": best.program,
+    }
