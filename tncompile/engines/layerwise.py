@@ -9,7 +9,7 @@ from tncompile.circuits.circuit import Circuit
 from tncompile.targets.pairs import Pairs
 from tncompile.tensors.evolving import Evolving
 from tncompile.tensors.matrices import Array, dagger
-from tncompile.tensors.mpo import overlap
+from tncompile.tensors.mpo import compress, overlap
 from tncompile.tensors.mps import Mps, transitions
 
 WORK_PER_BLOCK = 8e5  # multiply-adds that take as long as the calls for one block
@@ -20,7 +20,8 @@ class LayerwiseEngine:
     `tolerance`, and `deviation` is the root mean square of what the last `overlaps` did."""
 
     def __init__(self, pairs: Pairs, wiring: Circuit, tolerance: float) -> None:
-        self.pairs = list(zip(pairs.inputs.members, pairs.outputs.members, strict=True))
+        members = zip(pairs.inputs.members, pairs.outputs.members, strict=True)
+        self.pairs = [(compress(start, 0), compress(output, 0)) for start, output in members]
         self._bonds, self._layers = wiring.bonds, wiring.layer_indices
         self._tolerance, self.deviation = tolerance, 0.0
 

@@ -31,9 +31,14 @@ def job_on_pairs(pairs: Pairs, held_out: int, options: Options, budget: Budget) 
             f"the local cost needs product inputs, and that of pair {index} is entangled"
         )
     training = StateTarget(
-        blind_guess(pairs.qubits, options.seed), budget, lambda numbers, _: pairs[numbers.start : numbers.stop],
-        count, count, options.cost == "local", options.tied,
-    )  # fmt: skip
+        blind_guess(pairs.qubits, options.seed),
+        budget,
+        lambda numbers, _: pairs[numbers.start : numbers.stop],
+        count,
+        count,
+        options.cost == "local",
+        options.tied,
+    )
     tests = pairs[count:] if held_out else pairs
     stretch = ERROR_OVER_RISK.get(pairs.inputs.ensemble or "", 1) if held_out else 1
     return Job(training, HeldOutJudge(lambda *_: tests, len(tests), stretch, budget), options)
