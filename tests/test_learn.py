@@ -41,7 +41,7 @@ def test_pairs_alone_give_a_circuit_that_holds_on_all_states(qubits, gate):
 
 def test_a_long_chain_is_learned_from_mps():
     pairs = tncompile.make_pairs("ising:n=24", 0.4, tncompile.sample_states("product", 24, 24))
-    result = tncompile.learn(pairs, depth=3, gate="su4")
+    result = tncompile.learn(pairs, error=2e-3, gate="su4")
     exact = tncompile.verify("ising:n=24", result.to_qasm(), 0.4).error
     assert abs(exact - result.error) <= result.error_uncertainty
     assert exact < 2e-3
@@ -90,6 +90,11 @@ def test_terms_off_a_chain_and_known_terms():
     result = tncompile.learn(*data, terms=rest * 5, known=known, time=0.5)
     assert result.coefficients == pytest.approx(coefficients_of(rest), abs=1e-4)
     assert true_error(result, evolution(known + rest, 0.5)) < 1e-8
+
+
+def test_terms_that_do_not_explain_the_pairs_are_not_passed_off():
+    result = tncompile.learn(*pairs_of(evolution(heisenberg(3), 0.3), 4), terms=ising(3), time=0.3)
+    assert not result.met
 
 
 def test_a_coefficient_past_the_stated_limit_aliases():

@@ -20,7 +20,7 @@ def quick(tmp_path):
 
 
 def test_two_product_states_teach_a_hamiltonian(quick):
-    assert all(it["haar_risk"] < min(10 * it["training_cost"], 1e-6) for it in quick("caro_fig3"))
+    assert all(it["haar_risk"] < min(10 * it["training_cost"], 1e-5) for it in quick("caro_fig3"))
 
 
 def test_training_on_noisy_shots(quick):

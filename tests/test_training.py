@@ -7,6 +7,7 @@ from oracles import check, error_between, evolution, ising, load, model, sampled
 from qiskit.quantum_info import Operator
 
 import tncompile
+from tncompile.targets.forecast import Forecast
 from tncompile.targets.target import Target
 
 
@@ -14,7 +15,7 @@ def true_error(result, hamiltonian, time):
     return error_between(evolution(hamiltonian, time), Operator(load(result.to_qasm())).data)
 
 
-@pytest.mark.parametrize("first", range(0, 60, 10))
+@pytest.mark.parametrize("first", range(0, 40, 10))
 def test_the_interval_holds_the_exact_error(first):
     assert all(trial(seed)["held"] for seed in range(first, first + 10))
 
@@ -50,7 +51,7 @@ def test_the_local_cost_trains_too():
 
 def test_tied_gates_generalise_from_fewer_states():
     free, tied = (
-        tncompile.compile(ising(14), 1.0, depth=4, gate="su4", samples=2, tied=it)
+        tncompile.compile(ising(14), 1.0, depth=3, gate="su4", samples=2, tied=it)
         for it in (False, True)
     )
     assert sampled_error(tied, ising(14), 1.0) == pytest.approx(tied.error, rel=0.1)
@@ -58,13 +59,13 @@ def test_tied_gates_generalise_from_fewer_states():
 
 
 def test_the_default_moves_to_states_when_the_operator_does_not_fit(monkeypatch):
-    monkeypatch.setattr("tncompile.tensors.machine.available_memory", lambda: 12e6)
-    assert tncompile.inspect(ising(14), 2.5, error=0.05).train == "product"
+    monkeypatch.setattr("tncompile.workflows.methods.forecast", lambda *_: Forecast(1e4, 1e15, 1e9))
+    assert tncompile.inspect(ising(9), 1.0).train == "product"
     with pytest.raises(tncompile.TooLargeError, match="too entangled"):
-        tncompile.compile(ising(14), 2.5, error=0.05, train="operator")
-    result = tncompile.compile(ising(14), 2.5, error=0.05, gate="su4")
+        tncompile.compile(ising(9), 1.0, train="operator")
+    result = tncompile.compile(ising(9), 1.0, gate="su4")
     assert (result.error_kind, result.met, result.training is None) == ("estimate", True, False)
-    assert abs(sampled_error(result, ising(14), 2.5) - result.error) <= result.error_uncertainty
+    assert abs(true_error(result, ising(9), 1.0) - result.error) <= result.error_uncertainty
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,8 @@ from tncompile.tensors.mpo import Mpo
 from tncompile.tensors.mps import Mps
 from tncompile.tensors.product import likely_width, multiply, product_cost
 
-STEP_BOND = 12  # a step's MPO grows until it has this bond
+# A step's MPO is doubled until it has the first bond or, while steps are many, the second.
+STEP_BONDS, FEW_STEPS = (12, 28), 4
 STEP_SHARE = 0.4  # of the tolerance; truncating the state gets the rest
 MAX_STEPS = 4096
 PROBE_SITES, PROBE_BOND, PROBE_STEPS = 20, 48, 48
@@ -40,7 +41,7 @@ class Stepper:
             return
         for mpo, bonds in doublings(chain, STEP_SHARE * tolerance, budget):
             self.step, self.steps = mpo, 2 ** (len(bonds) - 1)
-            if mpo.bond_dimension >= STEP_BOND:
+            if mpo.bond_dimension >= STEP_BONDS[self.steps > FEW_STEPS]:
                 break
 
     def trajectory(self, state: Mps) -> Iterator[Mps]:
@@ -107,7 +108,8 @@ def forecast_states(chain: Chain, count: int, tolerance: float, budget: Budget) 
     bond = math.exp(
         min(logs[-1] + slope * (stepper.steps - done), chain.sites // 2 * math.log(2), 99)
     )
-    work, size = product_cost(chain.sites, STEP_BOND * 2, bond, likely_width(bond))
+    work, size = product_cost(chain.sites, stepper.step.bond_dimension, bond, likely_width(bond))
     dear_steps = min(stepper.steps, 1 + 1 / max(3 * slope, 1e-9))
-    held = 32 * count * chain.sites * bond**2
-    return Forecast(bond, 2 * size + 2 * held, count * dear_steps * work / 4 / NOMINAL_RATE)
+    # The mean bond is about three quarters of the largest.
+    held = 24 * count * chain.sites * bond**2
+    return Forecast(bond, size + held, count * dear_steps * work / 3 / NOMINAL_RATE)

@@ -36,7 +36,9 @@ class Attempts:
     """Fits at any depth. Each depth is warm-started from the last one that was tried."""
 
     def __init__(self, job: Job, expected_error: float) -> None:
-        self._job, self._effort = job, min(max(job.chain.sites / 50, 0.1), 1)
+        # A short chain gets less time, but not on states, where every iteration costs more.
+        least = min(job.chain.sites / 16, 0.5) if isinstance(job.training, StateTarget) else 0.1
+        self._job, self._effort = job, min(max(job.chain.sites / 50, least), 1)
         self._rehearse(Rehearsal(job, expected_error))
 
     def _rehearse(self, rehearsal: Rehearsal) -> None:

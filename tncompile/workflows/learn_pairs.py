@@ -8,7 +8,7 @@ from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.template import Template
 from tncompile.errors import InputError
 from tncompile.geometry.coverage import Coverage
-from tncompile.options import Options
+from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.risks.averages import haar_risk
 from tncompile.risks.held_out import Estimate, HeldOutJudge
 from tncompile.targets.ensembles import ERROR_OVER_RISK
@@ -76,10 +76,14 @@ def learn_from_pairs(job: Job, model: Model, pairs: Pairs, held_out: int) -> dic
             "error_uncertainty": estimate.uncertainty,
             "haar_risk": haar_risk(estimate.error, model.qubits),
         }
-    met = best.meets(options.error) and bool(held_out) if options.error else True
+    cost = training_cost(job.training, best)
+    if options.error:
+        met = best.meets(options.error) and bool(held_out)
+    else:  # a model's parameters mean nothing unless it explains the pairs
+        met = model.template is None or max(cost, estimate.risk) <= DEFAULT_ERROR
     return figures | circuit_figures(best.program, model.qubits) | {
         "training_pairs": job.training.count,
-        "training_cost": training_cost(job.training, best),
+        "training_cost": cost,
         "held_out_pairs": held_out,
         "ensemble": ensemble,
         "determined": determined,

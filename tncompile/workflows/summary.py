@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tncompile.options import DEFAULT_ERROR
 from tncompile.risks.held_out import CONFIDENCE
 from tncompile.workflows.inspect import Inspection
 from tncompile.workflows.learned import Learned
@@ -102,6 +103,11 @@ def _unlearned(result: Learned) -> str:
         return (
             f"the {result.training_pairs} training pairs cannot determine the unitary, whatever "
             f"their cost; give at least {result.least_states} random product states"
+        )
+    if result.options["error"] is None:
+        return (
+            f"the model does not explain the pairs to {DEFAULT_ERROR:g}; add terms, use a shorter "
+            "time or, if the pairs are noisy, give --error"
         )
     goal = f"the error {result.options['error']:g} was not met"
     if not result.test_cost_interval:
