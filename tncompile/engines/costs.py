@@ -12,7 +12,7 @@ from tncompile.tensors.mps import count_flips, flip_chances
 
 LEAST_OVERLAP = 1e-290
 PLAIN_MEAN_SITES = 12
-GRADIENT_TOLERANCE = 3e-3
+GRADIENT_TOLERANCE = 0.02  # what truncation removes, gates can hardly follow
 
 
 class Cost(Protocol):

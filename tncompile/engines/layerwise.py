@@ -8,6 +8,7 @@ import numpy as np
 from tncompile.circuits.circuit import Circuit
 from tncompile.targets.pairs import Pairs
 from tncompile.tensors.evolving import Evolving
+from tncompile.tensors.machine import in_halves
 from tncompile.tensors.matrices import Array, dagger
 from tncompile.tensors.mpo import compress, overlap
 from tncompile.tensors.mps import Mps, transitions
@@ -16,8 +17,10 @@ WORK_PER_BLOCK = 8e5  # multiply-adds that take as long as the calls for one blo
 
 
 class LayerwiseEngine:
-    """Linear in the sites and in the depth. Each pass through the circuit may move a state by
-    `tolerance`, and `deviation` is the root mean square of what the last `overlaps` did."""
+    """Linear in the sites and in the depth. Each pass moves a state by about `tolerance`.
+
+    `overlaps` holds that strictly, and leaves the root mean square of what it did in `deviation`.
+    """
 
     def __init__(self, pairs: Pairs, wiring: Circuit, tolerance: float) -> None:
         members = zip(pairs.inputs.members, pairs.outputs.members, strict=True)
@@ -36,7 +39,7 @@ class LayerwiseEngine:
         state = Evolving(output)
         yield output
         for layer in reversed(self._layers):
-            share = self._tolerance / len(self._layers)
+            share = self._tolerance / len(self._layers) ** 0.5
             state.apply_layer(self._bonds[layer], dagger(blocks[layer]), share)
             yield state.mpo()
 
@@ -48,18 +51,26 @@ class LayerwiseEngine:
         """∂⟨output|V|ket⟩/∂blocks, given all that `undone` made of the output."""
         state, environments = Evolving(ket), np.empty_like(blocks)
         for layer, bra in zip(self._layers, bras[-2::-1], strict=True):
-            state.apply_layer(self._bonds[layer], blocks[layer], tolerance / len(self._layers))
+            state.apply_layer(
+                self._bonds[layer], blocks[layer], tolerance / len(self._layers) ** 0.5
+            )
             matrices = transitions(bra, state.mpo(), self._bonds[layer].tolist(), 2)
             environments[layer] = matrices @ blocks[layer].conj()
         return environments
 
+    def _overlap(self, start: Mps, output: Mps, blocks: Array) -> tuple[complex, float]:
+        # Going forward, the bond is largest at the end, so the last layers truncate the most.
+        state = Evolving(start)
+        for done, layer in enumerate(self._layers):
+            share = (self._tolerance - state.deviation) / (len(self._layers) - done) ** 1.3
+            state.apply_layer(self._bonds[layer], blocks[layer], share)
+        return overlap(output, state.mpo()), state.deviation
+
     def overlaps(self, blocks: Array) -> Array:
-        overlaps, squares = [], []
-        for start, output in self.pairs:
-            overlaps.append(overlap(echo := self.echo(output, blocks), start))
-            squares.append((echo.deviation - output.deviation) ** 2)
-        self.deviation = float(np.sqrt(np.mean(squares)))
-        return np.array(overlaps)
+        found = in_halves(lambda pair: self._overlap(*pair, blocks), self.pairs)
+        overlaps, deviations = np.transpose(found)
+        self.deviation = float(np.sqrt(np.mean(abs(deviations) ** 2)))
+        return np.asarray(overlaps)
 
     def environments(self, blocks: Array) -> tuple[Array, Array]:
         overlaps, environments = [], []

@@ -95,10 +95,10 @@ class HeldOutJudge:
         tolerance, last_deviation = held_out_tolerance(expected_error), math.inf
         while True:
             pairs = self.source(range(self.count), tolerance)
-            found, deviation = overlaps(pairs, circuit, tolerance / 2, self.budget)
+            found, deviation = overlaps(pairs, circuit, tolerance, self.budget)
             samples, deviation = infidelities(found), deviation + pairs.deviation
             needed = held_out_tolerance(samples.mean())
-            if deviation <= 2.5 * needed or deviation > 0.8 * last_deviation:
+            if deviation <= 3 * needed or deviation > 0.8 * last_deviation:
                 break
             tolerance, last_deviation = min(needed, tolerance / 2), deviation
         # The root of a risk is a norm, so truncation moves it by at most the deviation.
@@ -117,7 +117,7 @@ class HeldOutJudge:
     def risks(self, circuit: Circuit, certificate: Certificate) -> Risks:
         assert isinstance(certificate, Estimate)
         tolerance, (low, high) = held_out_tolerance(certificate.risk), certificate.risk_interval
-        engine = LayerwiseEngine(self.source(range(self.count), math.inf), circuit, tolerance)
+        engine = LayerwiseEngine(self.source(range(self.count), math.inf), circuit, 4 * tolerance)
         flips = [
             flip_chances(engine.echo(end, circuit.blocks), start) for start, end in engine.pairs
         ]

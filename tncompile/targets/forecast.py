@@ -41,5 +41,8 @@ def forecast(chain: Chain, tolerance: float, budget: Budget) -> Forecast:
         before = min(bonds[-2], full_bond) if len(bonds) > 1 else last**0.8
         work, size = min(squaring_cost(chain.sites, before, last), dense_cost(chain.sites))
         clearly_fits = bonds[0] >= QUICK_BOND and len(bonds) <= 2 and size < budget.memory / 10
-        if len(bonds) == 1 or clearly_fits or bonds[0] >= CAREFUL_BOND:
+        too_dear = bonds[0] >= CAREFUL_BOND or (
+            len(bonds) > 1 and squaring_cost(window.sites, *bonds[:2])[1] > budget.memory / 8
+        )
+        if len(bonds) == 1 or clearly_fits or too_dear:
             return Forecast(last, size, 1.5 * work / NOMINAL_RATE)

@@ -16,7 +16,7 @@ from tncompile.targets.evolution import ALWAYS_DENSE, doublings, evolution_mpo
 from tncompile.targets.forecast import Forecast
 from tncompile.targets.pairs import Pairs
 from tncompile.targets.states import States
-from tncompile.tensors.machine import NOMINAL_RATE, Budget, side_by_side
+from tncompile.tensors.machine import NOMINAL_RATE, Budget, in_halves
 from tncompile.tensors.mpo import Mpo
 from tncompile.tensors.mps import Mps
 from tncompile.tensors.product import likely_width, multiply, product_cost
@@ -53,12 +53,7 @@ class Stepper:
             yield (state := multiply(self.step, state, share, likely, self._budget))
 
     def evolve(self, states: Sequence[Mps]) -> list[Mps]:
-        def each(part: Sequence[Mps]) -> list[Mps]:
-            return [deque(self.trajectory(state), maxlen=1)[0] for state in part]
-
-        half = len(states) // 2
-        first, second = side_by_side(lambda: each(states[:half]), lambda: each(states[half:]))
-        return first + second
+        return in_halves(lambda state: deque(self.trajectory(state), maxlen=1)[0], states)
 
 
 class ProductPairs:

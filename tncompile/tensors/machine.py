@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -33,6 +33,15 @@ def side_by_side(
     with ThreadPoolExecutor(1) as pool:
         pending = pool.submit(second)
         return first(), pending.result()
+
+
+def in_halves(function: Callable[[First], Second], items: Sequence[First]) -> list[Second]:
+    """The function of each item, from two threads."""
+    half = len(items) // 2
+    first, second = side_by_side(
+        lambda: list(map(function, items[:half])), lambda: list(map(function, items[half:]))
+    )
+    return first + second
 
 
 def available_memory() -> float:

@@ -57,7 +57,9 @@ class Attempts:
         """
         rehearsal, cost = self.rehearsal, self._carried[entrant].cost
         foretold = rehearsal.scale * entrant.fit.cost
-        if foretold > 0.1 or cost <= MISLEADING * max(foretold, 1e-11) or self._job.budget.stopped:
+        if rehearsal.is_whole or foretold > 0.1:
+            return False
+        if cost <= MISLEADING * max(foretold, 1e-11) or self._job.budget.stopped:
             return False
         if rehearsal.chain.sites >= LONG_SITES:
             return self.race.drop(entrant.start.shape.kind, depth)
@@ -66,6 +68,8 @@ class Attempts:
 
     def _full_size(self, entrant: Entrant) -> Ansatz:
         chain, start = self._job.chain, entrant.start
+        if self.rehearsal.is_whole:
+            return entrant.fit.ansatz
         if self.rehearsal.is_pattern:
             return entrant.fit.ansatz.stretched(chain.sites)
         if isinstance(start, Recipe):
@@ -79,11 +83,9 @@ class Attempts:
             expected = max(error_of(self.rehearsal.scale * entrant.fit.cost), goal / SHORT_MARGIN)
             self._job.tell("building the target")
             self._job.judge.prepare(0.8 * expected)
-            whole = self.rehearsal.is_whole
+            same = self.rehearsal.target is self._job.training
             self._carried[entrant] = (
-                entrant.fit
-                if whole
-                else Fit(self._job.training, self._full_size(entrant), expected)
+                entrant.fit if same else Fit(self._job.training, self._full_size(entrant), expected)
             )
         return self._carried[entrant]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.template import Template
-from tncompile.engines.choice import PairPlan, cheapest_pair_plan, cheapest_plan, layerwise_plan
+from tncompile.engines.choice import cheapest_pair_plan, cheapest_plan
 from tncompile.engines.costs import Cost, GlobalCost, LocalCost
 from tncompile.engines.layerwise import LayerwiseEngine
 from tncompile.engines.vectors import VectorEngine
@@ -37,13 +37,6 @@ def error_of(cost: float) -> float:
     return max(-math.expm1(-cost), 0.0)
 
 
-def pair_plan(target: StateTarget, error: float, layers: int, rank: int) -> PairPlan:
-    pairs = target.coarse(error)
-    return (
-        layerwise_plan(pairs, layers) if target.local else cheapest_pair_plan(pairs, layers, rank)
-    )
-
-
 def cost_for(target: Training, point: Ansatz | Template, error: float) -> Cost:
     """The cost of circuits wired like this one, good enough to fit at this error."""
     circuit = point.circuit
@@ -56,7 +49,7 @@ def cost_for(target: Training, point: Ansatz | Template, error: float) -> Cost:
         return LocalCost(LayerwiseEngine(pairs, circuit, tolerance))
     if not circuit.is_chain:
         return GlobalCost(VectorEngine(pairs, circuit), circuit.sites)
-    build = pair_plan(target, error, circuit.layers, point.rank).engine
+    build = cheapest_pair_plan(pairs, circuit.layers, point.rank).engine
     return GlobalCost(build(pairs, circuit, tolerance), circuit.sites)
 
 

@@ -56,7 +56,8 @@ def prune(job: Job, attempts: Attempts, fitted: Fitted) -> Fitted:
     fit, shape, depth = fitted.fit, fitted.shape, fitted.candidate.depth
     if not isinstance(shape, BlockShape) or shape.gate == "su4" or not depth or job.budget.stopped:
         return fitted
-    if fit.ansatz.ties is not None:
+    # A removal would break the ties, and refits on the local cost take too long.
+    if job.options.tied or job.options.cost == "local":
         return fitted
     sites, error = job.chain.sites, job.options.error
     ceiling, price = AIM * cost_of(error) if error else math.inf, job.gate_cost or math.inf

@@ -1,18 +1,18 @@
 """A short chain that stands in for the whole one, and what it foretells about the job."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from tncompile.circuits.blocks import block_shapes
 from tncompile.circuits.starts import Shape
 from tncompile.circuits.trotter import trotter_shapes
-from tncompile.engines.choice import cheapest_plan
+from tncompile.engines.choice import cheapest_pair_plan, cheapest_plan
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import NOMINAL_RATE
 from tncompile.tensors.mpo import Mpo, compress
-from tncompile.workflows.fit import pair_plan
 from tncompile.workflows.job import Job
 
 SHORT_SITES = 10  # on 8, starts finish in another order than on a long chain
@@ -21,7 +21,7 @@ WINDOW_HOPE = 0.35  # the rest of a chain can be much easier than its hardest st
 # Nominal times of the metric and the step, beside the engine's work.
 SECONDS_PER_ITERATION, SECONDS_PER_BLOCK = 7e-4, 4e-5
 MAX_SECONDS_PER_SITE = 0.05  # nominal, for one iteration
-USUAL_STATES, LOCAL_EFFORT = 16, 4
+USUAL_STATES = 16  # more than these get more time, and not fewer iterations
 MAX_LAYERS = 64
 MAX_DEPTH = 3 * MAX_LAYERS
 
@@ -31,7 +31,8 @@ class Rehearsal:
 
     `scale` turns a cost here into a guess at the cost on the whole chain, which may be as low as
     `hope` times that guess. `expected` is the cost here that the search is likely to end at.
-    Training on states has no stand-in: the starts are chosen on the training data alone.
+    Training on states has no stand-in: the starts are chosen on the training data alone,
+    by the global cost, which is much the cheaper.
     """
 
     def __init__(self, job: Job, expected_error: float, sites: int = SHORT_SITES) -> None:
@@ -44,6 +45,8 @@ class Rehearsal:
         self.is_pattern = pattern is not None
         self.chain = pattern or chain.hardest_window(sites)
         self.target = job.training if self.is_whole else Target(self.chain, job.budget)
+        if isinstance(self.target, StateTarget) and self.target.local:
+            self.target = replace(self.target, local=False)
         load = self.chain.load()
         self.scale = chain.load() / load if load else chain.sites / self.chain.sites
         self.hope = 1.0 if self.is_whole or self.is_pattern else WINDOW_HOPE
@@ -68,11 +71,9 @@ class Rehearsal:
     def iteration_seconds(self, shape: Shape, sites: int) -> float:
         """The nominal time of an iteration, which is infinite if it does not fit in memory."""
         if isinstance(self.target, StateTarget):
-            _, work, size = pair_plan(self.target, self.expected, shape.layers, shape.rank)
-            # More states, or the dearer local cost, get more time and not fewer iterations.
-            work /= max(self.target.count / USUAL_STATES, 1) * (
-                LOCAL_EFFORT if self.target.local else 1
-            )
+            pairs = self.target.coarse(self.expected)
+            _, work, size = cheapest_pair_plan(pairs, shape.layers, shape.rank)
+            work /= max(len(pairs) / USUAL_STATES, 1)
         else:
             _, work, size = cheapest_plan(
                 sites, self._sample.bond_dimension, shape.layers, shape.rank
