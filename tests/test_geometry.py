@@ -15,8 +15,9 @@ from tncompile.geometry.tangents import Tangents, rank
 from tncompile.targets.states import read_states
 
 
-def test_the_metric_is_its_formula():
-    ansatz, states = hardware_efficient(3, 2), draw("haar", 3, 3, 0)
+@pytest.mark.parametrize("qubits", [3, 6])  # the derivatives are carried another way on each
+def test_the_metric_is_its_formula(qubits):
+    ansatz, states = hardware_efficient(qubits, 2), draw("haar", qubits, 3, 0)
     ansatz.crx(ansatz.parameters[0] - 2 * ansatz.parameters[5], 2, 0)
     values = np.random.default_rng(0).normal(size=ansatz.num_parameters)
 

@@ -36,7 +36,7 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
     "tied": (bool, None, "train on states with the same gates all along the chain's bulk"),
     "certify": (str.lower, None, "what to measure on (default: the operator if it fits in memory)"),
     "ensemble": (str.lower, None, "what the inputs were drawn from, if the file does not say"),
-    "held_out": (int, "N", "test on the last N pairs (default: a quarter of eight or more)"),
+    "held_out": (int, "N", "test on the last N pairs (default: a quarter, of ten or more)"),
     "terms": (str, "TARGET", "learn the coefficients of this Hamiltonian's terms"),
     "known": (str, "TARGET", "the part of the Hamiltonian that is known"),
     "steps": (int, "K", "use K Strang steps (default: a formula that has converged)"),

@@ -4,9 +4,8 @@ That metric is the Hessian of the training cost at a perfect fit. A direction th
 that changes the unitary, is one that no training on these states can fix.
 """
 
-import math
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -62,34 +61,35 @@ def summed_metric(tangents: Tangents, states: Restriction) -> Array:
     return total / np.sqrt(np.maximum(np.outer(visits, visits), 1))
 
 
-def _plenty(tangents: Tangents, random: np.random.Generator) -> Restriction:
-    """Enough entangled states to show every direction in which the unitary can move."""
-
-    def on(low: int, high: int) -> Array:
-        size = 2 ** (high - low)
-        parameters = len(tangents.window(low, high).parameters)
-        return haar_vectors(random, min(size, math.isqrt(parameters) + 2) + 1, size)[:, :, None]
-
-    return on
-
-
-@dataclass(frozen=True)
 class _Test:
-    """States pass if they give `measure` the rank `full`."""
+    """States pass if they give `measure` as high a rank as any states can."""
 
-    measure: Callable[[Restriction], Array]
-    full: int
+    def __init__(
+        self, measure: Callable[[Restriction], Array], size: int, random: np.random.Generator
+    ) -> None:
+        """`size` is a guess at the states that it takes."""
+
+        def entangled(count: int) -> Array:
+            return measure(
+                lambda low, high: haar_vectors(random, count, 2 ** (high - low))[..., None]
+            )
+
+        self._measure, self._full, total = measure, -1, entangled(size)
+        # Once more random states add nothing, none will.
+        while (found := rank(total)) > self._full and found < len(total):
+            self._full, total = found, total + entangled(size)
+        self._full = found
 
     def passes(self, states: States) -> bool:
-        return rank(self.measure(restriction(states))) >= self.full
+        return rank(self._measure(restriction(states))) >= self._full
 
 
 class Coverage:
     """The tests that states must pass to determine a circuit. On a long chain, passing them is
     necessary but may not be enough.
 
-    If blocks share parameters, one test covers them all. Otherwise each
-    window of the chain tests the gates whose past lies within it.
+    If blocks share parameters, one test covers them all. Otherwise each window of the chain tests
+    the gates whose past lies within it.
     """
 
     def __init__(self, point: Ansatz | Template, random: np.random.Generator) -> None:
@@ -97,36 +97,31 @@ class Coverage:
         size = len(Tangents.of(point).parameters)
         tangents = Tangents.of(point.moved(random.uniform(-1, 1, size)))
         self._sites, self._random = tangents.circuit.sites, random
-        self._tests = []
-        if tangents.shares_parameters:
-            full = rank(summed_metric(tangents, _plenty(tangents, random)))
-            self._tests.append(_Test(lambda states: summed_metric(tangents, states), full))
-            return
-        for low, high in _windows(tangents):
+
+        def on_window(low: int, high: int) -> _Test:
             part = tangents.window(low, high, causal=True)
+            guess = 2 + len(part.parameters) // 2 ** (high - low + 1)
+            return _Test(lambda states: part.metric(states(low, high)), guess, random)
 
-            def measure(
-                states: Restriction, at: tuple[Tangents, int, int] = (part, low, high)
-            ) -> Array:
-                return at[0].metric(states(*at[1:]))
-
-            full = rank(part.metric(_plenty(part, random)(0, high - low)))
-            self._tests.append(_Test(measure, full))
+        if tangents.shares_parameters:
+            self._tests = [_Test(lambda states: summed_metric(tangents, states), 2, random)]
+        else:
+            self._tests = [on_window(*window) for window in _windows(tangents)]
 
     def is_determined_by(self, states: States) -> bool:
         return all(test.passes(states) for test in self._tests)
 
     def least_states(self) -> int:
         """The fewest random product states that pass: a lower bound on what training needs."""
-        drawn = [haar_product(self._random, self._sites)]
+        drawn: list[Mps] = []
 
-        def passes(test: _Test, count: int) -> bool:
+        def passes(count: int) -> bool:
             drawn.extend(haar_product(self._random, self._sites) for _ in range(len(drawn), count))
-            return count >= MAX_STATES or test.passes(States(tuple(drawn[:count])))
+            # Along a long brickwork the windows repeat, so those near its ends say it all.
+            tests = self._tests[:3] + self._tests[3:][-2:]
+            return all(test.passes(States(tuple(drawn[:count]))) for test in tests)
 
-        least = 1
-        # Along a long brickwork the windows repeat, so those near its ends say it all.
-        for test in self._tests[:3] + self._tests[3:][-2:]:
-            while not passes(test, least):
-                least += 1
-        return least
+        enough = 1
+        while enough < MAX_STATES and not passes(enough):
+            enough *= 2
+        return bisect_left(range(enough), True, lo=enough // 2 + 1, key=passes)

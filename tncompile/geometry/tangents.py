@@ -1,5 +1,6 @@
 """The directions in which a circuit's parameters move dense states."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,38 +79,57 @@ class Tangents:
             self.parameters[columns],
         )
 
+    def _steps(self, states: Array) -> Iterator[tuple[list[int], Array, Array, Array]]:
+        """Each block's sites and matrix, its parameters, and what they add to the states there."""
+        kets, sharing = states.reshape(1, -1), self.sharing
+        edges = np.searchsorted(self.owners, np.arange(len(self.circuit.blocks) + 1))
+        for index, pair in enumerate(self.circuit.pairs.tolist()):
+            block, starts = (
+                self.circuit.blocks[index],
+                sharing.indptr[edges[index] : edges[index + 1] + 1],
+            )
+            angles = np.repeat(np.arange(*edges[index : index + 2]), np.diff(starts))
+            entries = slice(starts[0], starts[-1])
+            columns, places = np.unique(sharing.indices[entries], return_inverse=True)
+            summed = np.zeros((len(columns), 16))
+            np.add.at(summed, places, sharing.data[entries, None] * self.generators[angles])
+            kets = block @ pair_first(kets, pair)
+            yield pair, block, columns, -1j * from_pauli_pairs(summed) @ kets
+            kets = pair_back(kets, pair)
+
+    def _at_output(self, states: Array) -> Array:
+        """The states and their derivatives, each of which is carried through all later blocks."""
+        stack = np.zeros((len(self.parameters) + 1, states.size), complex)
+        stack[0], live = states.ravel(), 1
+        for pair, block, columns, added in self._steps(states):
+            live = max(live, columns.max(initial=-1) + 2)
+            moved = block @ pair_first(stack[:live], pair)
+            moved[columns + 1] += added
+            stack[:live] = pair_back(moved, pair)
+        return stack
+
+    def _at_input(self, states: Array) -> Array:
+        """The same before the circuit, by way of its dense matrix. That is quicker on few sites."""
+        stack = np.zeros((len(self.parameters) + 1, len(states), states[0].size), complex)
+        stack[0], inverse = states.reshape(len(states), -1), np.eye(len(states), dtype=complex)
+        for pair, block, columns, added in self._steps(states):
+            inverse = pair_back(block.conj() @ pair_first(inverse, pair), pair)
+            if len(columns):
+                wide = pair_back(added, pair).reshape(len(added), len(states), -1)
+                stack[columns + 1] += np.tensordot(inverse, wide, (1, 1)).swapaxes(0, 1)
+        return stack
+
     def metric(self, states: Array) -> Array:
         """The mean quantum Fisher metric of states, 4·Re[⟨∂ψ|∂ψ⟩ − ⟨∂ψ|ψ⟩⟨ψ|∂ψ⟩].
 
         Each state is a matrix, from the circuit's sites to any others that it is entangled with.
         """
-        count, size = len(states), len(self.parameters)
+        (count, side, _), size = states.shape, len(self.parameters)
         if 64 * size * (states.size + size) > available_memory():
             raise TooLargeError(f"the Fisher metric of {size} parameters does not fit in memory")
-        # Row 0 holds the states, and the next ones their derivatives, by order of first use.
-        _, first_uses = np.unique(self.sharing.indices, return_index=True)
-        order = self.sharing.indices[np.sort(first_uses)]
-        row_of = np.zeros(size, int)
-        row_of[order] = np.arange(1, len(order) + 1)
-        stack = np.moveaxis(states, 0, -1).reshape(1, -1)
-        edges = np.searchsorted(self.owners, np.arange(len(self.circuit.blocks) + 1))
-        for index, pair in enumerate(self.circuit.pairs.tolist()):
-            angles = slice(*edges[index : index + 2])
-            weights = self.sharing[angles]
-            columns = np.unique(weights.indices)
-            rows = row_of[columns]
-            stack = self.circuit.blocks[index] @ pair_first(stack, pair)
-            if (new := rows.max(initial=0) + 1 - len(stack)) > 0:
-                stack = np.concatenate([stack, np.zeros((new, *stack.shape[1:]))])
-            summed = (weights.T @ self.generators[angles])[columns]
-            stack[rows] -= 1j * from_pauli_pairs(summed) @ stack[0]
-            stack = pair_back(stack, pair)
-        moved, tangents = (
-            stack[0].reshape(-1, count),
-            stack[1:].reshape(-1, stack.shape[1] // count, count),
-        )
-        tangents -= np.einsum("is,pis->ps", moved.conj(), tangents)[:, None] * moved
-        flat = tangents.reshape(len(order), stack.shape[1]).view(float)
-        metric = np.zeros((size, size))
-        metric[np.ix_(order, order)] = 4 * flat @ flat.T / count
-        return metric
+        carry = self._at_input if size * states.size > 2 * side**2 else self._at_output
+        stack = carry(np.moveaxis(states, 0, -1)).reshape(size + 1, -1, count)
+        tangents = stack[1:]
+        tangents -= np.einsum("is,pis->ps", stack[0].conj(), tangents)[:, None] * stack[0]
+        flat = tangents.reshape(size, states.size).view(float)
+        return np.asarray(flat @ flat.T * (4 / count))

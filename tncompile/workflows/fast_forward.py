@@ -1,7 +1,7 @@
 """Fit V = W·D·W† once, and get any multiple of the time at the same depth."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -28,6 +28,16 @@ FINAL_ITERATIONS = 400
 NUDGE = 0.03  # a new layer at the identity can be a saddle
 
 
+def _judging(
+    hamiltonian: PauliSum, options: Options, multiple: float, expected: float, budget: Budget
+) -> Job:
+    """The job of judging circuits at a multiple of the time."""
+    chain = arrange(hamiltonian, multiple * options.time).chain
+    job = Job.on_operator(Target(chain, budget), options, None)
+    choose_methods(job, expected, fitting=False)
+    return job
+
+
 @dataclass(frozen=True)
 class _Form:
     """A form that was fitted for the time in `options`, with the cost that it reached."""
@@ -35,27 +45,24 @@ class _Form:
     hamiltonian: PauliSum
     name: str
     options: Options
+    layers: int
     template: Template
     cost: float
     stop_reason: str
 
-    def job(self, multiple: float, budget: Budget) -> Job:
-        """The job of judging circuits at a multiple of the time."""
-        chain = arrange(self.hamiltonian, multiple * self.options.time).chain
-        job = Job.on_operator(Target(chain, budget), self.options, None)
-        choose_methods(job, self.expected(multiple), fitting=False)
-        return job
-
-    def expected(self, multiple: float) -> float:
-        return error_of(self.cost * min(abs(multiple), 2) ** 2)
-
-    def result(self, multiple: float, job: Job) -> "FastForward":
+    def result(
+        self, multiple: float, budget: Budget, progress: Callable[[Progress], None] | None = None
+    ) -> "FastForward":
+        expected = error_of(self.cost * min(abs(multiple), 2) ** 2)
+        job = _judging(self.hamiltonian, self.options, multiple, expected, budget)
+        job.on_progress = progress
         job.tell("certifying")
-        best = job.measure(power(self.template, multiple).circuit, self.expected(multiple))
+        best = job.measure(power(self.template, multiple).circuit, expected)
         evolution = arrange(self.hamiltonian, multiple * self.options.time)
         figures = baseline_figures(job, Baseline(job), best)
         found = outcome(job, evolution, best, self.name, figures, self.stop_reason)
         found["ansatz"] = "diagonal"
+        found["options"] |= {"layers": self.layers, "multiple": multiple}
         return FastForward(**found, multiple=multiple, _form=self)
 
 
@@ -70,7 +77,7 @@ class FastForward(Result):
         """The same form at another multiple of the fitted time, measured anew."""
         multiple = real("multiple", multiple)
         with own_machine() as budget:
-            return self._form.result(multiple, self._form.job(multiple, budget))
+            return self._form.result(multiple, budget)
 
 
 def _fit(job: Job, layers: int) -> tuple[Fit[Template], str]:
@@ -138,22 +145,11 @@ def fast_forward(
         chain = arrange(hamiltonian, options.time).chain
         job = Job.on_operator(Target(chain, budget), options, None if quiet else progress)
         choose_methods(job, 1e-3)
-        form = _Form(
-            hamiltonian,
-            describe(target),
-            options,
-            diagonal_form(chain.sites, 0, np.zeros(0)),
-            0.1,
-            "",
-        )
-        form.job(multiple, budget)  # refuses, before the fit, a multiple that cannot be measured
+        # A multiple that cannot be measured is refused before the fit.
+        _judging(hamiltonian, options, multiple, 0.1, budget)
         fit, reason = _fit(job, layers * (hamiltonian.qubits > 1))
-        form = replace(
-            form, template=fit.ansatz, cost=fit.cost, stop_reason=budget.stopped or reason
-        )
-        judging = form.job(multiple, budget)
-        judging.on_progress = job.on_progress
-        result = form.result(multiple, judging)
-        result.options.update(layers=layers, multiple=multiple)
+        reason = budget.stopped or reason
+        form = _Form(hamiltonian, describe(target), options, layers, fit.ansatz, fit.cost, reason)
+        result = form.result(multiple, budget, job.on_progress)
         result.write(output, report)
     return result

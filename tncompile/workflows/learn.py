@@ -18,7 +18,7 @@ from tncompile.workflows.learn_pairs import job_on_pairs, learn_from_pairs
 from tncompile.workflows.learn_shots import learn_from_function
 from tncompile.workflows.learned import Learned
 
-LEAST_PAIRS_TO_SPLIT, MOST_HELD_OUT = 8, 64
+LEAST_PAIRS_TO_SPLIT, LEAST_HELD_OUT, MOST_HELD_OUT = 10, 4, 64
 DEFAULT_SHOTS = 10**8
 
 
@@ -33,7 +33,7 @@ def _check_combination(given: dict[str, Any], from_function: bool) -> None:
         ({"depth", "tied"}, not modelled, "cannot go with terms or an ansatz"),
         ({"shots", "inputs"}, from_function, "is for learning from a function"),
         (
-            {"outputs", "held_out", "ensemble", "error"},
+            {"outputs", "held_out", "ensemble", "error", "cost"},
             not from_function,
             "is for learning from pairs",
         ),
@@ -92,6 +92,7 @@ def learn(
         "terms": terms,
     }
     given |= {"known": known, "ansatz": ansatz, "start": start, "inputs": inputs}
+    given["cost"] = None if cost == "global" else cost
     _check_combination(given, callable(data))
     options = Options.checked(
         time=1 if terms is None else evolution_time(time), error=error, depth=depth, cost=cost,
@@ -116,7 +117,7 @@ def learn(
                     pairs, inputs=replace(pairs.inputs, ensemble=choice("ensemble", ensemble))
                 )
             if held_out is None:
-                held_out = min(len(pairs) // 4, MOST_HELD_OUT) * (
+                held_out = min(max(len(pairs) // 4, LEAST_HELD_OUT), MOST_HELD_OUT) * (
                     len(pairs) >= LEAST_PAIRS_TO_SPLIT
                 )
             if whole("held_out", held_out) >= len(pairs):
