@@ -7,6 +7,7 @@ from experiments import Figure, Row, curve, grouped, reproduce
 from paper_models import draw, learn_member, mean_infidelity, random_member, xy_ansatz
 
 NAMES = {"number": "one-particle states", "product": "product states"}
+MAX_DESCENTS = 5  # one that ends in a local minimum is repeated from another start
 
 Case = tuple[int, str, int, int]
 
@@ -22,12 +23,17 @@ def trial(case: Case, tested_on: str) -> Row:
     qubits, ensemble, count, seed = case
     ansatz = xy_ansatz(qubits, 8 * qubits)
     target = random_member(ansatz, seed)
-    cost, learned = learn_member(ansatz, target, draw(ensemble, qubits, count, seed), seed)
+    inputs = draw(ensemble, qubits, count, seed)
+    for descent in range(MAX_DESCENTS):
+        cost, learned = learn_member(ansatz, target, inputs, seed + 100 * descent)
+        if cost < 1e-8:
+            break
     test = mean_infidelity(target, learned, draw(tested_on, qubits, 100, 1000 + seed))
     return {
         "qubits": qubits,
         "trained_on": ensemble,
         "states": count,
+        "descents": descent + 1,
         "training_cost": cost,
         "test_error": test,
     }

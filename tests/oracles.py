@@ -61,6 +61,7 @@ def check(result, hamiltonian, time):
     error = error_between(target, unitary)
     assert result.qubits == circuit.num_qubits == hamiltonian.num_qubits
     assert result.error_kind == "exact"
+    assert type(result.met) is bool and type(result.error) is float  # or JSON would refuse them
     assert result.error == pytest.approx(error, rel=0.01, abs=1e-12)
     assert abs(result.error - error) <= result.error_uncertainty
     two_qubit = [item.name for item in circuit.data if len(item.qubits) > 1]

@@ -36,7 +36,7 @@ def _overlap(
 ) -> tuple[complex, float]:
     """Tr(U†V)/2ⁿ, and how far the V that went into it is from the circuit."""
     if plan := _exact_plan(target, circuit, budget):
-        return plan.engine(target, circuit).overlaps(circuit.blocks)[0], 0.0
+        return complex(plan.engine(target, circuit).overlaps(circuit.blocks)[0]), 0.0
     later, earlier = circuit_factors(circuit, tolerance, budget)
     return overlap_with_product(target, later, earlier), later.deviation + earlier.deviation
 

@@ -29,7 +29,7 @@ def grow_brickwork(job: Job) -> Fitted:
     options, attempts = job.options, Attempts(job, job.options.error or 1e-3)
     goal, stride = cost_of(options.error or 0), 1 if options.gate == "su4" else 2
     deepest = int(min(options.limit, MAX_DEPTH))
-    depths = sorted({*range(min(2 * stride, deepest), deepest, stride), deepest})
+    depths = sorted({*range(0, deepest, stride), deepest})
     found: list[Fitted] = []
     lowest, stale = math.inf, 0
     for depth in filter(attempts.rehearsal.shapes, depths):
@@ -40,7 +40,10 @@ def grow_brickwork(job: Job) -> Fitted:
         # Far from the target, every error is near 1 and only the training cost shows progress.
         error = fitted.candidate.certificate.error
         judged = error if error < 0.4 else 1 + fitted.fit.cost
-        lowest, stale = min(lowest, judged), (stale + 1) * (judged > GAIN * lowest)
+        lowest, stale = (
+            min(lowest, judged),
+            (stale + 1) * (judged > GAIN * lowest and depth > 2 * stride),
+        )
         overfit = fitted.fit.cost < max(goal / OVERFIT, LEAST_ERROR)
         if job.budget.stopped or overfit or (stale >= PATIENCE and options.depth is None):
             break
