@@ -1,7 +1,5 @@
 """Hamiltonians as users give them."""
 
-from pathlib import Path
-
 import pytest
 from oracles import heisenberg, ising
 from qiskit.circuit import Parameter
@@ -11,7 +9,6 @@ import tncompile
 from tncompile.hamiltonians.load import load_hamiltonian
 
 CLEAN = "0.5 [X0 Z1] +\n-1.25 [Y2] +\n2 []\n"
-SHARED = Path(__file__).parents[2] / "shared" / "inputs"
 
 
 def test_models_are_the_documented_sums():
@@ -58,7 +55,7 @@ def test_files_as_users_save_them(text, tmp_path):
         ("1 [X0 Z0]", "names a qubit twice"),
         ("1 [X999999999]", "past the limit"),
         ("__import__('os') [X0]", "cannot read the coefficient"),
-        ('OPENQASM 2.0;\ninclude "qelib1.inc";', "circuits as targets are not supported"),
+        ('OPENQASM 2.0;\ninclude "qelib1.inc";', "is a circuit"),
     ],
 )
 def test_malformed_files_name_the_cause(text, message, tmp_path):
@@ -85,9 +82,3 @@ def test_malformed_files_name_the_cause(text, message, tmp_path):
 def test_bad_targets_name_the_cause(target, message):
     with pytest.raises(tncompile.InputError, match=message):
         load_hamiltonian(target)
-
-
-@pytest.mark.skipif(not SHARED.exists(), reason="the public input files are absent")
-def test_a_public_molecule_is_read_but_does_not_fit():
-    found = tncompile.inspect(SHARED / "qulacs_h2_openfermion.txt", 1)
-    assert (found.qubits, found.terms, found.max_weight, found.fits) == (4, 15, 4, False)

@@ -12,13 +12,25 @@ from tncompile.errors import InputError
 FilePath = str | os.PathLike[str]
 
 
-def read_text(path: FilePath) -> str:
+@contextmanager
+def _reading(path: FilePath) -> Iterator[None]:
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        yield
     except OSError as error:
         raise InputError(f"cannot read {os.fspath(path)[:200]}: {error.strerror}") from None
     except ValueError:
         raise InputError(f"cannot read {path}: it is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_opening(path: FilePath, size: int) -> bytes:
+    """A file's first bytes, which show its format."""
+    with _reading(path), open(path, "rb") as file:
+        return file.read(size)
+
+
+def read_text(path: FilePath) -> str:
+    with _reading(path):
+        return Path(path).read_text(encoding="utf-8-sig")
 
 
 @contextmanager

@@ -6,14 +6,41 @@ from dataclasses import replace
 from typing import Any
 
 from tncompile.errors import InputError
-from tncompile.files import read_text
+from tncompile.files import read_opening, read_text
 from tncompile.hamiltonians.models import MODELS, SPECIFICATION, build_model
 from tncompile.hamiltonians.openfermion_text import parse_openfermion
 from tncompile.hamiltonians.pauli_sum import PauliSum, Term, check_size, collect, label
 
+# The version line, or without it a statement that only OpenQASM has.
+QASM = re.compile(
+    r"(?:^|\*/)[ \t\ufeff]*"
+    r"(?:OPENQASM\s+\d|include\s*[\"'][^\n]{1,200}\.inc[\"']|(?:qreg\s+\w+|qubit)\s*\[\s*\w+\s*\][\w ]*;)",
+    re.MULTILINE,
+)
+OPENING = 1 << 16  # characters in which a circuit shows itself
 
-def load_hamiltonian(target: object, qubits: int | None = None) -> PauliSum:
+
+def is_circuit(target: object) -> bool:
+    """Whether this is an OpenQASM file, OpenQASM text or a Qiskit `QuantumCircuit`."""
+    if isinstance(target, str | os.PathLike) and os.path.isfile(target):
+        return bool(QASM.search(read_opening(target, OPENING).decode(errors="replace")))
+    if isinstance(target, str):
+        return bool(QASM.search(target[:OPENING]))
+    return any(kind.__name__ == "QuantumCircuit" for kind in type(target).__mro__)
+
+
+def load_hamiltonian(
+    target: object,
+    qubits: int | None = None,
+    *,
+    qubit_order: str | None = None,
+    key: str | None = None,
+) -> PauliSum:
     """Read a model specification, a file, OpenFermion text or a Qiskit `SparsePauliOp`."""
+    if qubit_order not in (None, "left", "right"):
+        raise InputError(f"qubit_order must be left or right, not {qubit_order!r}")
+    if is_circuit(target):
+        raise InputError("the target is a circuit, but a Hamiltonian is needed here")
     hamiltonian = _read(target)
     if qubits is None:
         return hamiltonian
@@ -32,8 +59,6 @@ def _read(target: object) -> PauliSum:
             return build_model(target)
     if isinstance(target, str | os.PathLike):
         text = read_text(target)
-        if re.search(r"^\s*OPENQASM\b", text, re.MULTILINE):
-            raise InputError(f"{target} is a circuit; circuits as targets are not supported yet")
         return parse_openfermion(text, os.fspath(target))
     # Whoever has such an object has imported Qiskit already.
     from qiskit.quantum_info import SparsePauliOp

@@ -2,36 +2,89 @@
 
 import math
 import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from tncompile.errors import InputError
 from tncompile.hamiltonians.pauli_sum import PauliSum, Term, check_size, collect
 
-# model: {key: (Pauli letters, default)}. Disorder is drawn in this order, site by site.
+
+class Coupling(NamedTuple):
+    """What one key of a model multiplies: the `terms` on each run of `span` sites."""
+
+    default: float
+    span: int
+    terms: Callable[[Sequence[int]], list[Term]]
+
+
+class Model(NamedTuple):
+    size_key: str
+    qubits_per_site: int
+    couplings: dict[str, Coupling]
+
+
+def _spins(letters: str, default: float) -> Coupling:
+    return Coupling(
+        default, len(letters), lambda sites: [Term(1, tuple(zip(sites, letters, strict=True)))]
+    )
+
+
+def _mode(site: int, spin: int) -> int:
+    """The qubit of a site's spin, ↑ being 0, in the order ↑↓ ↓↑ ↑↓ …"""
+    return 2 * site + (site + spin) % 2
+
+
+def _hopping(sites: Sequence[int]) -> list[Term]:
+    """−Σ (c†c + h.c.) over both spins, where c†c + h.c. = (X Z…Z X + Y Z…Z Y)/2."""
+    terms = []
+    for spin in (0, 1):
+        low, high = sorted(_mode(site, spin) for site in sites)
+        between = [(qubit, "Z") for qubit in range(low + 1, high)]
+        terms += [Term(-0.5, ((low, end), *between, (high, end))) for end in "XY"]
+    return terms
+
+
+def _repulsion(sites: Sequence[int]) -> list[Term]:
+    """n↑ n↓, where n = (1 − Z)/2."""
+    up, down = ((_mode(sites[0], spin), "Z") for spin in (0, 1))
+    return [Term(0.25, ()), Term(-0.25, (up,)), Term(-0.25, (down,)), Term(0.25, (up, down))]
+
+
+# Disorder is drawn in the order of the couplings, site by site.
 MODELS = {
-    "ising": {"J": ("ZZ", 1.0), "g": ("X", 0.75), "h": ("Z", 0.6)},
-    "heisenberg": {
-        "Jx": ("XX", 1.0),
-        "Jy": ("YY", 1.0),
-        "Jz": ("ZZ", -0.5),
-        "hx": ("X", 0.75),
-        "hz": ("Z", 0.0),
-    },
+    "ising": Model("n", 1, {"J": _spins("ZZ", 1), "g": _spins("X", 0.75), "h": _spins("Z", 0.6)}),
+    "heisenberg": Model(
+        "n",
+        1,
+        {
+            "Jx": _spins("XX", 1),
+            "Jy": _spins("YY", 1),
+            "Jz": _spins("ZZ", -0.5),
+            "hx": _spins("X", 0.75),
+            "hz": _spins("Z", 0),
+        },
+    ),
+    "hubbard": Model("sites", 2, {"t": Coupling(1, 2, _hopping), "U": Coupling(4, 1, _repulsion)}),
 }
-COMMON_KEYS = ("n", "periodic", "disorder", "random_field", "seed")
+COMMON_KEYS = ("periodic", "disorder", "random_field", "seed")
 SPECIFICATION = re.compile(r"\s*([A-Za-z_]\w+)\s*(?::(.*))?", re.DOTALL)
 
 
 def _settings(name: str, text: str) -> dict[str, str]:
-    keys = {key.lower(): key for key in (*MODELS[name], *COMMON_KEYS)}
+    model = MODELS[name]
+    keys = {key.lower(): key for key in (model.size_key, *model.couplings, *COMMON_KEYS)}
     settings = {}
     for item in filter(str.strip, text.split(",")):
         typed, equals, value = (part.strip() for part in item.partition("="))
         if not equals:
             raise InputError(f"model {name}: expected key=value, but found {item.strip()!r}")
         if typed.lower() == "lattice":
-            raise InputError(f"model {name}: lattices are not supported yet; give a chain's size n")
+            raise InputError(
+                f"model {name}: lattices are not supported yet; "
+                f"give a chain's size, {model.size_key}"
+            )
         if (key := keys.get(typed.lower())) is None:
             known = ", ".join(keys.values())
             raise InputError(f"model {name}: unknown key {typed!r}; the keys are {known}")
@@ -46,9 +99,8 @@ def build_model(specification: str) -> PauliSum:
     name, _, rest = specification.partition(":")
     name = name.strip().lower()
     if name not in MODELS:
-        cause = "is not supported yet" if name == "hubbard" else "is unknown"
-        raise InputError(f"the model {name!r} {cause}; the models are {', '.join(MODELS)}")
-    settings = _settings(name, rest)
+        raise InputError(f"the model {name!r} is unknown; the models are {', '.join(MODELS)}")
+    model, settings = MODELS[name], _settings(name, rest)
 
     def number(key: str, default: float, least: float = -math.inf, whole: bool = False) -> float:
         try:
@@ -61,24 +113,26 @@ def build_model(specification: str) -> PauliSum:
             raise InputError(f"model {name}: {key} must be {kind}{bound}, not {settings[key]!r}")
         return value
 
-    if "n" not in settings:
-        raise InputError(f"model {name}: give the number of qubits, as in {name}:n=50")
-    qubits = int(number("n", 0, least=1, whole=True))
-    check_size(qubits)
+    if model.size_key not in settings:
+        unit = "qubits" if model.qubits_per_site == 1 else "sites"
+        example = f"{name}:{model.size_key}=50"
+        raise InputError(f"model {name}: give the number of {unit}, as in {example}")
+    sites = int(number(model.size_key, 0, least=1, whole=True))
+    check_size(qubits := sites * model.qubits_per_site)
     periodic = settings.get("periodic", "false").lower()
     if periodic not in ("true", "false"):
         raise InputError(f"model {name}: periodic must be true or false, not {periodic!r}")
-    bonds = qubits if periodic == "true" and qubits > 2 else qubits - 1
+    bonds = sites if periodic == "true" and sites > 2 else sites - 1
     random = np.random.default_rng(int(number("seed", 0, least=0, whole=True)))
     disorder, random_field = number("disorder", 0, least=0), number("random_field", 0, least=0)
 
     terms = []
-    for key, (letters, default) in MODELS[name].items():
-        count = bonds if len(letters) == 2 else qubits
+    for key, (default, span, terms_on) in model.couplings.items():
+        count = bonds if span == 2 else sites
         values = number(key, default) * (1 + disorder * random.uniform(-1, 1, count))
-        for site, value in enumerate(values):
-            string = tuple(((site + k) % qubits, letter) for k, letter in enumerate(letters))
-            terms.append(Term(value, string))
+        for site, value in enumerate(values.tolist()):
+            run = [(site + k) % sites for k in range(span)]
+            terms += [Term(value * term.coefficient, term.string) for term in terms_on(run)]
     fields = random_field * random.uniform(-1, 1, qubits)
     terms += [Term(value, ((site, "Z"),)) for site, value in enumerate(fields)]
     return collect(terms, qubits)
