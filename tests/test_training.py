@@ -51,7 +51,7 @@ def test_the_local_cost_trains_too():
 
 def test_tied_gates_generalise_from_fewer_states():
     free, tied = (
-        tncompile.compile(ising(14), 1.0, depth=3, gate="su4", samples=2, tied=it)
+        tncompile.compile(ising(14), 1.0, depth=5, gate="su4", samples=2, tied=it)
         for it in (False, True)
     )
     assert sampled_error(tied, ising(14), 1.0) == pytest.approx(tied.error, rel=0.1)
