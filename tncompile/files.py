@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from tncompile.errors import InputError
+from tncompile.errors import InputError, TooLargeError
 
 FilePath = str | os.PathLike[str]
+MAX_BYTES = 256 * 2**20
 
 
 @contextmanager
@@ -28,9 +29,19 @@ def read_opening(path: FilePath, size: int) -> bytes:
         return file.read(size)
 
 
+def check_bytes(size: int, source: object) -> None:
+    if size > MAX_BYTES:
+        raise TooLargeError(f"{source}: its size is past the limit of {MAX_BYTES // 2**20} MiB")
+
+
 def read_text(path: FilePath) -> str:
     with _reading(path):
-        return Path(path).read_text(encoding="utf-8-sig")
+        size = os.path.getsize(path) if os.path.isfile(path) else None  # a pipe has none
+    check_bytes(size or 0, path)
+    with _reading(path), open(path, encoding="utf-8-sig") as file:
+        text = file.read(MAX_BYTES + 1 if size is None else -1)
+    check_bytes(len(text), path)
+    return text
 
 
 @contextmanager

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from tncompile.errors import InputError
+from tncompile.hamiltonians.fermions import jordan_wigner
 from tncompile.hamiltonians.pauli_sum import PauliSum, Term, check_size, collect
 
 
@@ -16,7 +17,7 @@ class Coupling(NamedTuple):
 
     default: float
     span: int
-    terms: Callable[[Sequence[int]], list[Term]]
+    terms: Callable[[Sequence[int]], Iterable[Term]]
 
 
 class Model(NamedTuple):
@@ -36,20 +37,19 @@ def _mode(site: int, spin: int) -> int:
     return 2 * site + (site + spin) % 2
 
 
-def _hopping(sites: Sequence[int]) -> list[Term]:
-    """−Σ (c†c + h.c.) over both spins, where c†c + h.c. = (X Z…Z X + Y Z…Z Y)/2."""
-    terms = []
-    for spin in (0, 1):
-        low, high = sorted(_mode(site, spin) for site in sites)
-        between = [(qubit, "Z") for qubit in range(low + 1, high)]
-        terms += [Term(-0.5, ((low, end), *between, (high, end))) for end in "XY"]
-    return terms
+def _hopping(sites: Sequence[int]) -> Iterable[Term]:
+    """−Σ (c†c + h.c.) over both spins."""
+    return jordan_wigner(
+        (-1, ((_mode(to, spin), 1), (_mode(away, spin), 0)))
+        for to, away in (sites, sites[::-1])
+        for spin in (0, 1)
+    )
 
 
-def _repulsion(sites: Sequence[int]) -> list[Term]:
-    """n↑ n↓, where n = (1 − Z)/2."""
-    up, down = ((_mode(sites[0], spin), "Z") for spin in (0, 1))
-    return [Term(0.25, ()), Term(-0.25, (up,)), Term(-0.25, (down,)), Term(0.25, (up, down))]
+def _repulsion(sites: Sequence[int]) -> Iterable[Term]:
+    """n↑ n↓."""
+    up, down = (_mode(sites[0], spin) for spin in (0, 1))
+    return jordan_wigner([(1, ((up, 1), (up, 0), (down, 1), (down, 0)))])
 
 
 # Disorder is drawn in the order of the couplings, site by site.

@@ -1,8 +1,6 @@
 """A Hermitian sum of Pauli strings."""
 
-import cmath
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +8,9 @@ from typing import NamedTuple
 from tncompile.errors import InputError, TooLargeError
 
 MAX_QUBITS = 10_000
+MAX_TERMS = 2_000_000  # as read, before repeats are added up
+MAX_FACTORS = 100_000_000  # Pauli matrices in all the terms together
+LETTERS = "IXYZ"
 ROUNDING = 1e-12  # an imaginary part this small beside the largest term is rounding
 
 # (qubit, letter) pairs in the order of the qubits; the identity is empty.
@@ -41,36 +42,74 @@ def check_size(qubits: int, origin: str = "") -> None:
         raise TooLargeError(f"{origin}{qubits} qubits is past the limit of {MAX_QUBITS}")
 
 
+def check_terms(count: int, origin: str = "") -> None:
+    if count > MAX_TERMS:
+        raise TooLargeError(f"{origin}the number of terms is past the limit of {MAX_TERMS:,}")
+
+
+class _Characters(dict[tuple[int, str], str]):
+    """One character for each factor, in the factors' order, and none for an identity.
+
+    Spelt with them, a string takes two bytes a factor, and is hashed and sorted as fast as text.
+    """
+
+    def __missing__(self, factor: tuple[int, str]) -> str:
+        qubit, letter = factor
+        check_size(qubit + 1)
+        self[factor] = "" if letter == "I" else chr(4 * qubit + LETTERS.index(letter))
+        return self[factor]
+
+
 def collect(terms: Iterable[Term], qubits: int = 1) -> PauliSum:
     """Add up repeated strings, on at least `qubits` qubits. The terms' order does not matter."""
-    repeats: defaultdict[PauliString, list[Term]] = defaultdict(list)
-    for term in terms:
-        name = f"{term.origin}the term {label(term.string)}"
-        if not cmath.isfinite(term.coefficient) or abs(term.coefficient.real) > 1e300:
+    check_size(qubits)
+    characters = _Characters()
+    reals: dict[str, float] = {}
+    repeats: dict[str, list[float]] = {}
+    imaginaries: dict[str, tuple[float, str]] = {}  # with where the first was read
+    factors = 0
+    for count, (coefficient, string, origin) in enumerate(terms, 1):
+        real, imaginary = float(coefficient.real), coefficient.imag
+        if not (abs(real) <= 1e300 and abs(imaginary) <= 1e300):
             raise InputError(
-                f"{name} has the coefficient {_show(term.coefficient)}, which is not finite"
+                f"{origin}the term {label(string)} has the coefficient {_show(coefficient)}, "
+                "which is not finite"
             )
-        touched = {qubit for qubit, _ in term.string}
-        if len(touched) < len(term.string):
-            raise InputError(f"{name} names a qubit twice")
-        qubits = max(qubits, max(touched, default=0) + 1)
-        check_size(qubits, term.origin)
-        repeats[tuple(sorted(pair for pair in term.string if pair[1] != "I"))].append(term)
+        if len(dict(string)) < len(string):
+            raise InputError(f"{origin}the term {label(string)} names a qubit twice")
+        factors += len(string)
+        if count > MAX_TERMS or factors > MAX_FACTORS:
+            check_terms(count, origin)
+            raise TooLargeError(f"{origin}the terms are past the limit of {MAX_FACTORS:,} factors")
+        try:
+            spelling = "".join(sorted(map(characters.__getitem__, string)))
+        except TooLargeError as error:
+            raise TooLargeError(f"{origin}{error}") from None
+        if spelling in reals:
+            repeats.setdefault(spelling, [reals[spelling]]).append(real)
+        reals[spelling] = real
+        if imaginary:
+            before, origin = imaginaries.get(spelling, (0.0, origin))
+            imaginaries[spelling] = before + imaginary, origin
 
-    sums = {}
-    for string, group in sorted(repeats.items()):
-        parts = [term.coefficient.real for term in group]
-        if abs(total := math.fsum(parts)) > 1e-15 * max(map(abs, parts)):
-            sums[string] = total
-    scale = max((abs(value) for string, value in sums.items() if string), default=0.0)
-    for string, group in repeats.items():
-        real, imaginary = sums.get(string, 0.0), sum(term.coefficient.imag for term in group)
-        if abs(imaginary) > ROUNDING * max(scale, abs(real)):
+    for spelling, parts in repeats.items():
+        total = math.fsum(parts)
+        reals[spelling] = total if abs(total) > 1e-15 * max(map(abs, parts)) else 0.0
+    factor_of = {character: factor for factor, character in characters.items()}.__getitem__
+    scale = max((abs(value) for spelling, value in reals.items() if spelling), default=0.0)
+    for spelling, (imaginary, origin) in imaginaries.items():
+        if abs(imaginary) > ROUNDING * max(scale, abs(reals[spelling])):
             raise InputError(
-                f"{group[0].origin}the term {label(string)} has the complex coefficient "
-                f"{_show(complex(real, imaginary))}, so the Hamiltonian is not Hermitian"
+                f"{origin}the term {label(tuple(map(factor_of, spelling)))} has the complex "
+                f"coefficient {_show(complex(reals[spelling], imaginary))}, "
+                "so the Hamiltonian is not Hermitian"
             )
-    return PauliSum(qubits, sums)
+    sums = {
+        tuple(map(factor_of, spelling)): value
+        for spelling in sorted(reals)
+        if (value := reals[spelling])
+    }
+    return PauliSum(max([qubits, *(qubit + 1 for qubit, _ in characters)]), sums)
 
 
 def _show(value: complex) -> str:

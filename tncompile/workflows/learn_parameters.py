@@ -14,8 +14,8 @@ from tncompile.circuits.term_formula import term_formula
 from tncompile.errors import InputError, TooLargeError
 from tncompile.geometry.coverage import restriction, summed_metric
 from tncompile.geometry.tangents import Tangents
+from tncompile.hamiltonians.formats.syntax import parse_strings
 from tncompile.hamiltonians.load import load_hamiltonian
-from tncompile.hamiltonians.openfermion_text import parse_strings
 from tncompile.hamiltonians.ordering import ONLY_CHAINS
 from tncompile.hamiltonians.pauli_sum import PauliString, label
 from tncompile.targets.state_target import StateTarget

@@ -1,0 +1,1 @@
+"""Readers of Hamiltonians, one for each way of writing them."""
