@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from numbers import Integral
 from typing import Any
+
+import numpy as np
 
 from tncompile.errors import InputError
 from tncompile.hamiltonians.formats.labels import DenseLabels
@@ -59,7 +60,7 @@ def parts_of(pairs: Pairs, origin: str) -> tuple[dict[str, Any], list[tuple[Any,
 
 def index_of(value: Any) -> int:
     """A whole number that is not negative. Raises ValueError for anything else."""
-    whole = isinstance(value, (str, int, Integral)) and not isinstance(value, bool)
+    whole = type(value) in (int, str) or isinstance(value, np.integer)
     if not whole or (index := int(value)) < 0:
         raise ValueError(value)
     return index
@@ -85,9 +86,9 @@ def _number(value: Any) -> complex | None:
 
 def _factor(value: Any) -> tuple[int, str]:
     """[0, "X"], ["X", 0] or {"qubit": 0, "op": "X"}."""
-    if (pairs := pairs_of(value)) is not None:
-        parts = {PART_OF[key]: part for key, part in pairs}
-        value = (parts["sites"], parts["paulis"]) if len(pairs) == 2 else ()
+    if isinstance(value, (Pairs, dict)):
+        (one, first), (other, second) = value.items() if isinstance(value, dict) else value
+        value = (first, second) if {PART_OF[one], PART_OF[other]} == {"sites", "paulis"} else ()
     site, letter = value
     if isinstance(site, str) and site.isalpha():
         site, letter = letter, site

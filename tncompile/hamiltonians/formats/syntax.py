@@ -107,14 +107,13 @@ def pieces(line: str) -> Iterator[Piece]:
 
 def coefficient(text: str, negated: bool = False) -> complex:
     """The value of a NUMBER, which may have a sign of its own."""
+    if negated:  # joined to the text, because in −1+2j the sign is the real part's alone
+        text = text[1:] if text[0] == "-" else "-" + text.lstrip("+")
     try:
-        value: complex = float(text)
+        return complex(text)
     except ValueError:
         text = "".join(text.split()).replace("D", "E").replace("I)", "J)")
-        if "(" not in text and text[0] not in "+-":
-            return complex("-" * negated + text)  # in −1+2j the sign is the real part's alone
-        value = -complex(text[1:]) if text.startswith("-(") else complex(text.lstrip("+"))
-    return -value if negated else value
+        return -complex(text[1:]) if text.startswith("-(") else complex(text.lstrip("+"))
 
 
 def parse_number(text: str) -> complex | None:

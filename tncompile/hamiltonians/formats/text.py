@@ -31,7 +31,7 @@ RULER = re.compile(r"[-=_*+~\s]{3,}")
 NAME = pattern(r"(?:H|HAMILTONIAN) = (?=[(\[]|.*[IXYZ\[])")
 DECIMAL_COMMA = re.compile(r"\d,\d")
 # 0,5 X may be a half, or nothing times X on qubit 5. A third column, as in 0,5,X, settles it.
-COMMA_OR_SITE = re.compile(r"^[-+\s\"']{0,9}\d+,\d+[ \t;\"']*[IXYZixyz][ \t;\"']*$", re.MULTILINE)
+COMMA_OR_SITE = re.compile(r"""\n[-+ \t"']*+\d++,\d++[ \t;"']*+[IXYZixyz][ \t;"']*+(?![^\n#])""")
 EXAMPLES = "a term is written 0.5 [X0 Z1], 0.5 XZ 0 1 or XZI 0.5"
 
 
@@ -48,8 +48,8 @@ class _Reader:
         self.count = 0
 
     def read(self) -> PauliSum:
-        if match := COMMA_OR_SITE.search(self.typed):
-            raise self._unreadable(self.typed.count("\n", 0, match.end()) + 1)
+        if match := COMMA_OR_SITE.search("\n" + self.typed):
+            raise self._unreadable(self.typed.count("\n", 0, match.start()) + 1)
         try:
             hamiltonian = self.labels.collect(self._terms())
         finally:
@@ -84,6 +84,7 @@ class _Reader:
             text = comment.sub("", text) if mark in text else text
         for spelling, plain in SPELLINGS.items():
             text = text.replace(spelling, plain)
+        check_terms(text.count("] +"), f"{self.source}: ")
         if text.count("\n") > MAX_TERMS:
             count = sum(1 for _ in islice(LINE.finditer(text), MAX_TERMS + MAX_TITLES + 1))
             check_terms(count - MAX_TITLES, f"{self.source}: ")
@@ -109,7 +110,7 @@ class _Reader:
         for number, line in lines:
             if opened and line in (")", "]"):
                 opened = 0
-            elif not RULER.fullmatch(line):
+            elif line[-1].isalnum() or not RULER.fullmatch(line):
                 yield number, line
         if opened:
             raise self._unreadable(opened, "this bracket is never closed")
