@@ -25,6 +25,8 @@ TEXTS = [
     "5D-1 X Z I\n-1.25 I I Y\n2 I I I",
     "0.5 * XZI - 1.25 * IIY + 2 * III",
     "[\n('XZI', np.float64(0.5)),\n('IIY', (-1.25+0j)),\n(2, 'III'),\n]",
+    "[('XZI', (0.5+0j)), ('IIY', -1.25),\n ('III', 2)]",
+    "```\n0.5 X0 Z1 -\n1.25 Y2\n+\n2 I\n```",
     "| label | weight |\n|---|---|\n| XZI | 0.5 |\n| IIY | -1.25 |\n| III | 2 |",
     "3 2\n 0.5 XZ 0 1\n-1.25 Y 2\n2 I 0",
     "0.5,ZX,1,0\n-1.25,Y,2,\n2,,,",
@@ -45,6 +47,10 @@ TITLES = [
     "1D XXZ chain with Z2 symmetry, J = 1.0",
     "Jordan-Wigner mapping of H2 at 0.74 A [Hartree]",
     "H = 0.5",
+    "H = J sum Z_i Z_{i+1} + 0.5 X_i",
+    "XXZ model",
+    "4x4 lattice",
+    "H2 0.74",
     "2024-01-02",
     "pauli,coefficient",
     "==========",
@@ -132,7 +138,7 @@ def test_no_order_is_needed_where_both_readings_agree(read):
 def test_site_numbers_and_idle_qubits_are_kept(read):
     assert read("2 2\n1 XX 1 2") == read("1 1 X 2 X") == PauliSum(3, {((1, "X"), (2, "X")): 1})
     assert read("5 2\n1 XX 1 2").qubits == read("IXXII 1").qubits == 5
-    assert read('{"n_qubits": 5, "X1": 1}').qubits == 5
+    assert read('{"n_qubits": 5.0, "X1": 1}').qubits == 5
 
 
 @pytest.mark.parametrize(
@@ -149,12 +155,21 @@ def test_site_numbers_and_idle_qubits_are_kept(read):
         "XZI 0.5 0.1",
         "XZI 0.5 hopping",
         "XZI 1/2",
+        "XZI,1.5-",
+        "XZI,(1.5)",
+        "XZI,about 0.5",
+        "<b>XZI</b>,0.5",
+        ",-",
         "- XZI: 0.5",
         "#N/A,XZI",
         "#NAME?",
         "term 1: 0.5 XZI",
         "J XZ 0 1",
         "J * X(0) @ Z(1)",
+        "0.5 0 Q",
+        "1 Q0",
+        "J Z0 Z1 + g X0",
+        "X_Z 0.5",
         "0.5 XZ 0",
         "0.5 XZ 0 -1",
         "0.5 0 X 1",
@@ -188,6 +203,9 @@ def test_a_line_that_looks_like_a_term_is_never_skipped(line, read):
         ("1 XZ\n1 XZI", "line 2: this label has length 3"),
         ("1 XZ 0 1\n1 XZ", "line 2: this term has no qubit numbers"),
         ("1 [X0] +\n0.3", "line 2: .* no Pauli string"),
+        ("coefficient\n0.5\n0.3", "line 2: .* no Pauli string"),
+        ('// A title\n{"XZ": 1}', "line 1: not valid JSON"),
+        ("6 2\n1 XZ", "line 1: .* the labels have length 2"),
         ("1 [X0] -", "no term follows"),
         ("1 XX\nThe second Hamiltonian\n1 ZZ", "line 2: .* a comment starts with #"),
         ("(\n1 * X(0)", "never closed"),

@@ -21,7 +21,8 @@ def read_data_set(path: str, key: str | None) -> tuple[str, str]:
             keys = [name for name in names if file.get(name, getclass=True) is h5py.Dataset]
             key = _choose(keys, key, path)
             data, source = file[key], f"{path}, key {key}"
-            if data.size != 1 or not h5py.check_string_dtype(data.dtype) or data.external:
+            elsewhere = data.external or data.is_virtual
+            if data.size != 1 or not h5py.check_string_dtype(data.dtype) or elsewhere:
                 raise InputError(f"{source}: this data set is not the text of a Hamiltonian")
             check_bytes(data.nbytes, source)
             content = data[(0,) * data.ndim]

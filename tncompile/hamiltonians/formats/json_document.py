@@ -12,7 +12,8 @@ from tncompile.hamiltonians.pauli_sum import MAX_TERMS, PauliSum, check_size, ch
 
 MAX_VALUES = 10 * MAX_TERMS
 MAX_WRAPPERS = 4  # objects around the list of terms
-OPENING = re.compile(r'\s*(?:\{|\[\s*(?:[\[{]|"[^"]*"\s*,))')
+# Comments are no part of JSON. They are passed over here, so that the refusal says so.
+OPENING = re.compile(r'\s*(?:(?:#|//|```).*+\s*+){0,100}(?:\{|\[\s*(?:[\[{]|"[^"]*"\s*,))')
 
 
 def is_json(text: str) -> bool:

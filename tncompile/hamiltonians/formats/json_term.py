@@ -61,6 +61,7 @@ def parts_of(pairs: Pairs, origin: str) -> tuple[dict[str, Any], list[tuple[Any,
 def index_of(value: Any) -> int:
     """A whole number that is not negative. Raises ValueError for anything else."""
     whole = type(value) in (int, str) or isinstance(value, np.integer)
+    whole = whole or (isinstance(value, float) and value.is_integer())
     if not whole or (index := int(value)) < 0:
         raise ValueError(value)
     return index

@@ -73,6 +73,8 @@ SUMMAND = pattern(
     rf"([-+\s]*+)(?=\S)(?:({NUMBER})(?: \*(?= [(\[IXYZ]))? )?"
     rf"(?:({FACTORS})|({LABEL}|\[ {LABEL} \]))?(?: (?=[-+]|$)|(?<=\])(?= [\d.(]))"
 )
+# An entry of a list as Python prints it: [('XIZ', 0.5), ('IYI', (1+0j))].
+ENTRY = pattern(rf"\[? \( ({LABEL})~([-+]?{NUMBER}) \) \]? ")
 ONLY_FACTORS = pattern(rf" (?:{PRODUCT})? ")
 _number = pattern(rf" [-+]? {NUMBER} ").fullmatch
 
@@ -85,8 +87,15 @@ def pieces(line: str) -> Iterator[Piece]:
             if match := row.fullmatch(line):
                 yield match["signs"], match["number"], read(match["paulis"])
                 return
+    if not first and (entry := ENTRY.match(line)):
+        while entry:
+            yield "", entry[2], _label(entry[1])
+            entry = ENTRY.match(line, position := entry.end())
+        if position < len(line):
+            raise ValueError(line)
+        return
     if not first and line[0] + line[-1] in ("()", "[]") and line[1:3] not in ("((", "[["):
-        yield from pieces(line[1:-1].strip() or "?")  # a tuple or a list: ('XIZ', 0.5)
+        yield from pieces(line[1:-1].strip() or "?")  # any other tuple: (0.5, 'XIZ')
         return
     match = first
     while match:

@@ -8,7 +8,12 @@ from itertools import islice
 from tncompile.errors import InputError
 from tncompile.hamiltonians.formats.labels import DenseLabels
 from tncompile.hamiltonians.formats.syntax import coefficient, pattern, pieces
-from tncompile.hamiltonians.formats.titles import HEADER, looks_like_term, register_size
+from tncompile.hamiltonians.formats.titles import (
+    HEADER,
+    looks_like_label,
+    looks_like_term,
+    register_size,
+)
 from tncompile.hamiltonians.pauli_sum import MAX_TERMS, PauliString, PauliSum, Term, check_terms
 
 MAX_TITLES = 1000
@@ -27,11 +32,14 @@ SPELLINGS = {
     "IDENTITY(": "I(",
 }
 LINE = re.compile(r"\S.*")
-RULER = re.compile(r"[-=_*+~\s]{3,}")
+RULER = re.compile(r"[-=_*+~`\s]{3,}")
+JOINING_MINUS = re.compile(r"[+\s]+-")  # before the next term; "1.5-" may be a negative
 NAME = pattern(r"(?:H|HAMILTONIAN) = (?=[(\[]|.*[IXYZ\[])")
 DECIMAL_COMMA = re.compile(r"\d,\d")
 # 0,5 X may be a half, or nothing times X on qubit 5. A third column, as in 0,5,X, settles it.
 COMMA_OR_SITE = re.compile(r"""\n[-+ \t"']*+\d++,\d++[ \t;"']*+[IXYZixyz][ \t;"']*+(?![^\n#])""")
+# A spreadsheet may show −1.5 as (1.5), and then it shows no minus anywhere.
+BRACKETED_CELL = re.compile(r"""[\n,;\t]"?\([\d.]++\)"?(?![^\n,;\t])""")
 EXAMPLES = "a term is written 0.5 [X0 Z1], 0.5 XZ 0 1 or XZI 0.5"
 
 
@@ -48,21 +56,30 @@ class _Reader:
         self.count = 0
 
     def read(self) -> PauliSum:
-        if match := COMMA_OR_SITE.search("\n" + self.typed):
-            raise self._unreadable(self.typed.count("\n", 0, match.start()) + 1)
+        self._refuse_ambiguous_numbers()
         try:
             hamiltonian = self.labels.collect(self._terms())
         finally:
             for number, title in self.titles:
-                if self.labels.width and looks_like_term(title, self.labels.width):
+                if self.labels.width and looks_like_label(title, self.labels.width):
                     raise self._unreadable(number) from None
         if not self.count:
             raise InputError(f"{self.source}: no terms found; {EXAMPLES}")
         for number, title in self.titles:
             if HEADER.fullmatch(title):
                 size = register_size(title, self._origin(number), hamiltonian.qubits, self.count)
+                if self.labels.width not in (0, size):
+                    raise self._unreadable(number, f"the labels have length {self.labels.width}")
                 hamiltonian = replace(hamiltonian, qubits=size)
         return hamiltonian
+
+    def _refuse_ambiguous_numbers(self) -> None:
+        text = "\n" + self.typed
+        if match := COMMA_OR_SITE.search(text):
+            raise self._unreadable(text.count("\n", 0, match.end()))
+        if not re.search(r"-(?<!\w-)\d", text) and (match := BRACKETED_CELL.search(text)):
+            cause = "the brackets may stand for a minus; write the number with its sign"
+            raise self._unreadable(text.count("\n", 0, match.end()), cause)
 
     def _origin(self, number: int) -> str:
         return f"{self.source}, line {number}: "
@@ -121,6 +138,7 @@ class _Reader:
         carried = ""  # the signs that ended the line before
         needs_sign = 0  # the line of the term before, if that had no coefficient
         bare_number = 0  # the first line with a constant
+        any_paulis = False
         needs_paulis = False  # whether this format spells out the identity
         for number, whole in self._body():
             origin, line = self._origin(number), whole.rstrip("+- \t")
@@ -139,6 +157,7 @@ class _Reader:
                         string = labels.string(paulis, origin)
                     else:
                         string = labels.numbered(paulis, origin)
+                    any_paulis = any_paulis or paulis is not None
                     needs_paulis = needs_paulis or line[-1] == "]"
                     self.count += 1
                     yield Term(coefficient(value or "1", signs.count("-") % 2 == 1), string, origin)
@@ -146,10 +165,10 @@ class _Reader:
                 raise
             except ValueError:
                 raise self._unreadable(number) from None
-            carried += whole[len(line) :]
-            if carried.count("-") > 1:
-                raise self._unreadable(number)
+            carried += (ending := whole[len(line) :])
+            if "-" in ending and not (line and JOINING_MINUS.fullmatch(ending)):
+                raise self._unreadable(number, "it is unclear what the last minus belongs to")
         if "-" in carried:
             raise self._unreadable(number, "no term follows the last sign")
-        if bare_number and (needs_paulis or labels.width):
+        if bare_number and (needs_paulis or not any_paulis or labels.width):
             raise self._unreadable(bare_number, "a number there has no Pauli string")

@@ -8,10 +8,11 @@ from tncompile.hamiltonians.pauli_sum import check_size
 
 HEADER = re.compile(r"\d{1,18}(?:\s+\d{1,18}){0,3}")
 DATE = re.compile(r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4})(?:[\sT][\d\s.Z+-]*)?")
-MARKS = re.compile(r"\[\s*(?:[A-Z]\s*\d|\d+\^|\]|$|[IXYZ]+\b)|\b[IXYZ]\(|#[A-Z]|[-*@]\s*\($")
+MARKS = re.compile(r"\[\s*(?:[A-Z]\s*\d|\d+\^|\]|$|[IXYZ]+\b)|\b[IXYZ]\(|#[A-Z]|\x1b|[-*@]\s*\($")
 TOKEN = re.compile(rf"({REAL}J?(?![A-HK-W]))|([A-Z][A-Z\d_]*)")
+LATTICE = re.compile(r"\b\d++(?:X\d++| X \d++)+ (?:SQUARE|LATTICE|GRID|LADDER)\b")
+NAMED_MODEL = re.compile(r"[XYZ]{2,3}\s+(?:MODEL|CHAIN|RING|LADDER|HAMILTONIAN)\b")
 LONGEST = 20_000  # characters of a line that are looked at
-LONGEST_NAME = 3  # of a model, such as XXZ
 
 
 def _shape(line: str) -> str:
@@ -26,6 +27,8 @@ def _shape(line: str) -> str:
         others = len(re.sub("[IXYZ]", "", letters))
         if number:
             shape += "i" if number.isdigit() else "d"
+        elif re.search("_[A-W]|_$", word) and len(word) < 4:
+            shape += "w"  # a formula's Z_i
         elif not others:
             shape += "p" if letters == word else "s"
         else:
@@ -33,23 +36,33 @@ def _shape(line: str) -> str:
     return shape
 
 
-def looks_like_term(line: str, width: int = 0) -> bool:
-    """Whether skipping this line might lose a term, in a file whose labels have length `width`."""
+def looks_like_term(line: str) -> bool:
+    """Whether skipping this line might lose a term."""
     if DATE.fullmatch(line):
         return False
-    if len(fields := line.split(maxsplit=2)) == 2 and width in map(len, fields):
-        label, other = map(_shape, fields if len(fields[0]) == width else fields[::-1])
-        if label in ("p", "m") or other in ("i", "d"):
-            return True  # half of a term: "XIZ n/a", "ABC 0.5"
-    if width > LONGEST_NAME and re.search(f"[IXYZ]{{{width}}}", line[:LONGEST]):
-        return True
+    line = LATTICE.sub("", line[:LONGEST])
     shape = _shape(line)
     return bool(
         MARKS.search(line)
-        or re.fullmatch("[idpsm]+|w?(s+|p+i+|(ip)+)w?|dwi+", shape)  # no prose, or "J ZZ 0 1"
-        or re.match("[id]+[psm]|[psm]+[id]", shape)  # a term with a remark after it
-        or re.search("d[ps]|[ps]d", shape)
+        or re.fullmatch("[idpsm]+|w?(s+|p+i+|(ip)+)w?", shape)  # no prose, or "J ZZ 0 1"
+        or re.match("d|i+[psm]|[psm]+[id]", shape)  # a term with a remark after it
+        or re.search("d[ps]|[ps]d|ss", shape)
+        or (re.match("i|.*s", shape) and not re.search("[A-Z]{3}", line))  # "1 Q0"
     )
+
+
+def looks_like_label(line: str, width: int) -> bool:
+    """Whether this line holds a damaged term, in a file whose labels have length `width`."""
+    if NAMED_MODEL.match(line):
+        return False
+    if len(fields := line.split(maxsplit=2)) == 2 and width in map(len, fields):
+        label, other = fields if len(fields[0]) == width else fields[::-1]
+        if label.isalpha() and (_shape(label) in ("p", "m") or _shape(other) in ("i", "d")):
+            return True  # half of a term: "XIZ n/a", "ABC 0.5"
+    if width < 2 or not re.search(f"(?<![A-Z])[IXYZ]{{{width}}}(?![A-Z])", line[:LONGEST]):
+        return False
+    shape = _shape(line)
+    return width > len("XXZ") or ("d" in shape and len(shape) <= 5)  # else a name in a sentence
 
 
 def register_size(header: str, origin: str, needed: int, terms: int) -> int:
