@@ -68,7 +68,7 @@ def read(tmp_path):
 
 @pytest.mark.parametrize("text", TEXTS)
 def test_every_spelling_however_it_is_saved(text, read):
-    assert read(text) == load_hamiltonian(text + "\n", qubit_order="left") == WANTED
+    assert read(text) == load_hamiltonian(text, qubit_order="left") == WANTED
     assert read("\ufeff" + text.replace("\n", "\r\n")) == read(text.lower()) == WANTED
     assert read("% terms\n\n" + text.replace("\n", "  # 1 XX\n ,,\n// 2 [Z0]\n")) == WANTED
     for title in TITLES:

@@ -26,10 +26,12 @@ QASM = re.compile(
 )
 OPENING = 1 << 18  # characters in which a circuit shows itself
 ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b")
-# A string that names no file is the Hamiltonian itself if it has lines, ends in a bracket, or is
-# made of Pauli letters and numbers with an operator between them.
+# A string that names no file is the Hamiltonian itself if it has lines, ends in a bracket, holds a
+# factor such as X(0), or is made of Pauli letters and numbers with something between them.
 WRITTEN_OUT = re.compile(
-    r"\n|[\]}][\s+]*$|^(?=.*[\s*(+])(?=.*[XYZ])[-+*@.,;:=()\[\]_\s\dIXYZEJH]+$", re.IGNORECASE
+    r"\n|[\]}][\s+]*$|(?:\b|Pauli)[XYZ]\([\[\w=(]{1,20}[)\]](?!\.)"
+    r"|^(?=.*[\s*(+])(?=.*[XYZ])[-+*@.,;:='()\[\]_\s\dIXYZEJH]+$",
+    re.IGNORECASE,
 )
 
 
