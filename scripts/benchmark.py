@@ -17,8 +17,8 @@ import numpy as np
 from processes import TNCOMPILE, Run, compiled, timed
 
 from tncompile.circuits.formulas import EVEN_FIRST, STRANG, Formula
+from tncompile.hamiltonians.arrangement import arrange
 from tncompile.hamiltonians.load import load_hamiltonian
-from tncompile.hamiltonians.ordering import arrange
 from tncompile.risks.on_operator import OperatorJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import own_machine

@@ -37,7 +37,9 @@ def run(case: tuple[int, int, int]) -> list[Row]:
 
 def plot(rows: list[Row], figure: Figure) -> None:
     for axes, (x, by) in zip(
-        figure.subplots(1, 2, sharey=True), [("states", "gates"), ("gates", "states")], strict=True
+        figure.subplots(1, 2, sharey=True),
+        [("states", "qubits"), ("qubits", "states")],
+        strict=True,
     ):
         for index, (value, group) in enumerate(grouped(rows, by).items()):
             axes.loglog(

@@ -13,8 +13,8 @@ from tncompile.engines.costs import GlobalCost
 from tncompile.engines.dense import DenseEngine
 from tncompile.engines.rank_two import RankTwoEngine
 from tncompile.engines.sideways import SidewaysEngine
+from tncompile.hamiltonians.arrangement import arrange
 from tncompile.hamiltonians.load import load_hamiltonian
-from tncompile.hamiltonians.ordering import arrange
 from tncompile.optimize.metric import FisherMetric
 from tncompile.tensors.mpo import from_dense
 from tncompile.workflows.fit import cost_and_gradient

@@ -17,8 +17,8 @@ from oracles import (
 
 import tncompile
 from tncompile.circuits.formulas import SCHEMES, Formula, splittings
+from tncompile.hamiltonians.arrangement import arrange
 from tncompile.hamiltonians.load import load_hamiltonian
-from tncompile.hamiltonians.ordering import arrange
 
 
 @pytest.mark.parametrize("scheme", SCHEMES, ids=lambda scheme: scheme.name)

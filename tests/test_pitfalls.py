@@ -64,13 +64,18 @@ def test_commuting_terms_are_exact(gate, depth):
     assert exactly(hamiltonian, 1, gate=gate).two_qubit_depth <= depth
 
 
+@pytest.mark.parametrize("gate", GATES)
+@pytest.mark.parametrize("coupling", ["graph", "line"])
 @pytest.mark.parametrize(
-    "text",
-    ["5 [Z0 Z1] + 5 [Z0 Z2] + 5 [Z0 Z3]", "1 [] + 1 [Y0 Y1 Y2 Y3]", "ising:n=5,periodic=true"],
+    "terms",
+    [
+        [("ZZ", [0, other], 5) for other in (1, 2, 3)],
+        [("", [], 1), ("YYYY", [0, 1, 2, 3], 1)],
+        [("XXXX", [0, 1, 2, 3], 0.3), ("YYYY", [0, 1, 2, 3], 1), ("ZZ", [0, 3], 2)],
+    ],
 )
-def test_what_is_not_a_chain_is_refused(text):
-    with pytest.raises(tncompile.InputError, match="only nearest-neighbour open chains"):
-        tncompile.compile(text, 1)
+def test_commuting_terms_off_a_chain_are_exact(terms, coupling, gate):
+    exactly(operator(terms, 4), 1, gate=gate, coupling=coupling)
 
 
 @pytest.mark.parametrize("coefficient", ["1j", "nan", "inf", "(1+0.1j)"])

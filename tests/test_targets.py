@@ -6,8 +6,8 @@ from oracles import evolution, heisenberg, ising, load, site_ordered
 from qiskit.quantum_info import Operator
 
 import tncompile
+from tncompile.hamiltonians.arrangement import arrange
 from tncompile.hamiltonians.load import load_hamiltonian
-from tncompile.hamiltonians.ordering import arrange
 from tncompile.targets.evolution import doublings
 from tncompile.targets.forecast import forecast
 from tncompile.targets.target import Target

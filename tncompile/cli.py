@@ -43,23 +43,32 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
     "multiple": (float, "K", "write the circuit for K times T (default: 1)"),
     "layers": (int, "L", "the layers of two-qubit blocks in W (default: 3)"),
     "qubits": (int, "N", "the register's size (default: the highest index plus one)"),
+    "qubit_order": (str.lower, None, "which end of a dense label such as XIZ is qubit 0"),
+    "key": (str, "NAME", "the data set to read from an HDF5 file"),
+    "coupling": (
+        str,
+        "line|graph|FILE",
+        "where two-qubit gates may sit (default: the target's graph if it is sparse, else a line)",
+    ),
     "output": (str, "FILE.qasm", "where to write the circuit (default: standard output)"),
     "format": (str.lower, None, "the OpenQASM version (default: qasm2)"),
     "report": (str, "FILE.json", "where to write a JSON report"),
     "max_seconds": (float, "S", "stop searching after this long, and write the best circuit"),
     "seed": (int, "K", "the seed of the random starts and states (default: 0)"),
 }
+READING = "qubits qubit_order key "
 WRITING = "gate basis output format report max_seconds seed"
 COMMANDS = {
     "compile": (
-        "find a shallow circuit for exp(-iHT), and certify it",
-        "time error depth ansatz conserve gate_error train samples cost tied certify qubits "
+        "find a shallow circuit for exp(-iHT) or for a deep one, and certify it",
+        "time error depth ansatz conserve gate_error train samples cost tied certify coupling "
+        + READING
         + WRITING,
     ),
-    "verify": ("measure the error of any chain circuit", "time error certify qubits report seed"),
+    "verify": ("measure the error of any circuit", f"time error certify {READING} report seed"),
     "inspect": (
         "say what a target holds, and whether it would fit",
-        "time error depth gate qubits",
+        "time error depth gate coupling " + READING,
     ),
     "learn": (
         "fit a circuit, or a Hamiltonian, to pairs of input and output states",
@@ -67,7 +76,7 @@ COMMANDS = {
     ),
     "fast-forward": (
         "fit W D W', which gives any multiple of T at one depth",
-        "time multiple layers error qubits " + WRITING,
+        "time multiple layers error " + READING + WRITING,
     ),
 }
 EPILOG = """example:
@@ -101,7 +110,9 @@ def _parser() -> argparse.ArgumentParser:
             command.add_argument("data", metavar="PAIRS.npz", help="a file of pairs of states")
         else:
             command.add_argument(
-                "target", metavar="TARGET", help="a Hamiltonian file, or a model such as ising:n=50"
+                "target",
+                metavar="TARGET",
+                help="a Hamiltonian file, a model such as ising:n=50, or a QASM file",
             )
         if name == "verify":
             command.add_argument("circuit", metavar="CIRCUIT.qasm", help="an OpenQASM 2 or 3 file")

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import os
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ CHOICES = {
     "basis": ("portable", "ibm", "quantinuum"),
     "ansatz": ("blocks", "trotter", "formula"),
     "conserve": ("number",),
+    "qubit_order": ("left", "right"),
     "train": ("operator", "product"),
     "certify": ("operator", "product"),
     "cost": ("global", "local"),
@@ -56,11 +58,23 @@ def evolution_time(time: object) -> float:
     return real("time", time)
 
 
+def _coupling(name: str, value: Any) -> str | list[Any]:
+    if isinstance(value, str | os.PathLike):
+        text: str = os.fspath(value)
+        return text.lower() if text.lower() in ("line", "graph") else text
+    try:
+        return [[whole("a qubit of the coupling", qubit) for qubit in edge] for edge in value]
+    except TypeError:
+        raise InputError(
+            f"{name} must be line, graph, a file or a list of pairs of qubits"
+        ) from None
+
+
 @dataclass(frozen=True)
 class Options:
     """The settings that decide the circuit. Each is a keyword of `compile`."""
 
-    time: float
+    time: float | None = None
     error: float | None = None
     depth: int | None = None
     gate: str = "cz"
@@ -74,6 +88,9 @@ class Options:
     tied: bool = False
     certify: str | None = None
     qubits: int | None = None
+    qubit_order: str | None = None
+    key: str | None = None
+    coupling: str | list[Any] | None = None
     format: str = "qasm2"
     max_seconds: float | None = None
     seed: int = 0
@@ -81,13 +98,15 @@ class Options:
     @classmethod
     def checked(cls, **given: Any) -> "Options":
         """The options with their defaults filled in. Raises `InputError` on a bad one."""
-        given = asdict(cls(0)) | {"gate": None} | given
-        given["time"] = evolution_time(given["time"])
+        given = asdict(cls()) | {"gate": None} | given
         given["seed"] = whole("seed", given["seed"])
         for name in ("format", "basis", "ansatz", "cost"):
             given[name] = choice(name, given[name])
         optional: dict[str, Any] = {
+            "time": real,
             "gate": choice,
+            "qubit_order": choice,
+            "coupling": _coupling,
             "conserve": choice,
             "train": choice,
             "certify": choice,

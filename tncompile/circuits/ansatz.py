@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from tncompile.circuits.circuit import Circuit, chain_circuit
+from tncompile.circuits.circuit import Circuit
 from tncompile.hamiltonians.chain import repeat_middle
 from tncompile.tensors.matrices import Array, evolve, from_pauli_pairs, transfer_matrices
 
@@ -16,7 +16,7 @@ FREE_BONDS = 1  # at each end of a tied chain
 
 @dataclass(frozen=True)
 class Ansatz:
-    """A brickwork whose blocks are products of factors, the first of which acts first.
+    """A circuit whose blocks are products of factors, the first of which acts first.
 
     `factors[j][i]` is factor j of block i. It moves as F → exp(−i·Σθₚ·Aₚ)·F, where
     `directions[j][i, p]` holds the 16 Pauli coefficients of Aₚ; a zero row is no parameter.
@@ -26,7 +26,7 @@ class Ansatz:
     """
 
     sites: int
-    bonds: Array
+    pairs: Array
     factors: tuple[Array, ...]
     directions: tuple[Array, ...]
     rank: int = 4
@@ -35,7 +35,7 @@ class Ansatz:
     @cached_property
     def circuit(self) -> Circuit:
         blocks = reduce(lambda product, factor: factor @ product, self.factors)
-        return chain_circuit(self.sites, self.bonds, blocks)
+        return Circuit(self.sites, self.pairs, blocks)
 
     @cached_property
     def _free(self) -> Array:
@@ -66,10 +66,9 @@ class Ansatz:
 
     def tied(self) -> "Ansatz":
         """The same with one block for all of a layer, except near the chain's ends."""
-        bulk = np.flatnonzero(
-            (self.bonds >= FREE_BONDS) & (self.bonds < self.sites - 1 - FREE_BONDS)
-        )
-        ties, layers = np.arange(len(self.bonds)), self.circuit.brick_layers[bulk]
+        bonds = self.circuit.bonds
+        bulk = np.flatnonzero((bonds >= FREE_BONDS) & (bonds < self.sites - 1 - FREE_BONDS))
+        ties, layers = np.arange(len(bonds)), self.circuit.brick_layers[bulk]
         ties[bulk] = bulk[
             (np.searchsorted(layers, layers) + np.searchsorted(layers, layers, "right")) // 2
         ]
@@ -89,20 +88,18 @@ class Ansatz:
             factor[rows] = evolve(from_pauli_pairs((part[:, None] @ own)[rows, 0])) @ factor[rows]
         return replace(self, factors=factors)
 
-    def stretched(self, sites: int) -> "Ansatz":
-        """The same on a longer chain, with the blocks of the two middle bonds repeated."""
-        grid = np.full((self.circuit.layers, self.sites - 1), -1)
-        grid[self.circuit.brick_layers, self.bonds] = np.arange(len(self.bonds))
-        grid = grid[:, repeat_middle(self.sites, sites)[:-1]]
-        blocks = grid[grid >= 0]
+    def stretched(self, sites: int, period: int) -> "Ansatz":
+        """The same on more sites, with the blocks that start on the middle ones repeated."""
+        image = repeat_middle(self.sites, sites, period)
+        blocks, firsts = np.nonzero(self.pairs[:, :1] == image)
+        pairs = self.pairs[blocks] + (firsts - image[firsts])[:, None]
         factors = tuple(factor[blocks] for factor in self.factors)
         directions = tuple(own[blocks] for own in self.directions)
-        return Ansatz(sites, np.nonzero(grid >= 0)[1], factors, directions, self.rank)
+        return Ansatz(sites, pairs, factors, directions, self.rank)
 
 
-def ends_wires(sites: int, bonds: Array) -> Array:
+def ends_wires(sites: int, pairs: Array) -> Array:
     """For each block and each of its two sites, whether no later block acts there."""
-    pairs, blocks = bonds[:, None] + np.arange(2), np.arange(len(bonds))[:, None]
-    last = np.zeros(sites, int)
+    blocks, last = np.arange(len(pairs))[:, None], np.zeros(sites, int)
     np.maximum.at(last, pairs, blocks)
     return np.asarray(last[pairs] == blocks)

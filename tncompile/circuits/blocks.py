@@ -10,8 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tncompile.circuits.ansatz import Ansatz, ends_wires
-from tncompile.circuits.circuit import Circuit, chain_circuit
+from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import Splitting, Stages, formula_circuit, splittings
+from tncompile.circuits.network import System
+from tncompile.circuits.padding import padded
 from tncompile.circuits.weyl import decompose
 from tncompile.hamiltonians.chain import Chain
 from tncompile.tensors.matrices import HADAMARD, Array, evolve, from_pauli_pairs, kron, pauli_rows
@@ -26,8 +28,8 @@ CORES = (
     (*PHASES, *TILTS, *(a + b for a in "XYZ" for b in "XYZ")),
 )
 CONSERVING_CORES = (PHASES, (*PHASES, "ZZ"), (*PHASES, *HOPS), (*PHASES, *HOPS, "ZZ"))
-# A block that is exactly a product has no axes to turn about. These small angles give it some.
-LEAST_ANGLE, PADDING_WEIGHT = 1e-7, 1e-4
+# A block that is exactly a product has no axes to turn about. This small angle gives it some.
+LEAST_ANGLE = 1e-7
 
 
 def _directions(cores: tuple[tuple[str, ...], ...], counts: Array) -> Array:
@@ -58,7 +60,7 @@ def _general(
     )
     # One-qubit gates after a block are those before the next, unless the wire ends there.
     tilts = (counts < 3)[:, None, None] * pauli_rows(*TILTS)
-    ending = ends_wires(circuit.sites, circuit.bonds) & (counts < 3)[:, None]
+    ending = ends_wires(circuit.sites, circuit.pairs) & (counts < 3)[:, None]
     final = np.repeat(ending, 3, axis=1)[:, :, None] * pauli_rows(
         "XI", "YI", "ZI", "IX", "IY", "IZ"
     )
@@ -108,35 +110,26 @@ class BlockShape:
     def formula_layers(self, splitting: Splitting, stages: Stages) -> int:
         return splitting.layers(stages, merge=self.kind > 1)
 
-    def block_counts(self, chain: Chain, circuit: Circuit) -> Array:
-        """Each block's native gates. A bond that the chain does not couple gets none."""
-        return np.asarray(
-            np.array(self.counts)[circuit.brick_layers] * chain.coupled[circuit.bonds]
-        )
+    def block_counts(self, system: System, circuit: Circuit) -> Array:
+        """Each block's native gates. A pair that the system does not couple gets none."""
+        counts = np.pad(self.counts, (0, circuit.layers))
+        return np.asarray(counts[circuit.brick_layers] * system.couples(circuit.pairs))
 
     def lay(self, circuit: Circuit, counts: Array) -> Ansatz:
         """The ansatz nearest to a brickwork, with `counts[i]` native gates in block i."""
         rank = 2 if counts.max() < 2 else 4
         if counts.min() == 3 and not self.conserving:
             factors, directions = (circuit.blocks,), (_directions(CORES, counts),)
-            return Ansatz(circuit.sites, circuit.bonds, factors, directions, rank)
+            return Ansatz(circuit.sites, circuit.pairs, factors, directions, rank)
         project = _conserving if self.conserving else _general
         return Ansatz(
-            circuit.sites, circuit.bonds, *project(circuit, counts, self.gate == "cz"), rank
+            circuit.sites, circuit.pairs, *project(circuit, counts, self.gate == "cz"), rank
         )
 
-    def from_circuit(self, chain: Chain, circuit: Circuit, share_before: float = 0.5) -> Ansatz:
-        """The same for a brickwork with fewer layers, padded with blocks near the identity."""
-        missing = self.layers - circuit.layers
-        before = int(share_before * missing)
-        parities = (circuit.bonds[0] + np.arange(-before, self.layers - before)) % 2
-        layers = [np.arange(parity, circuit.sites - 1, 2) for parity in parities]
-        bonds, first = np.concatenate(layers), sum(map(len, layers[:before]))
-        couplings = Chain(chain.couplings, 0 * chain.fields).bond_terms()
-        blocks = evolve(couplings, PADDING_WEIGHT)[bonds]
-        blocks[first : first + len(circuit.blocks)] = circuit.blocks
-        padded = chain_circuit(circuit.sites, bonds, blocks)
-        return self.lay(padded, self.block_counts(chain, padded))
+    def from_circuit(self, system: System, circuit: Circuit, share_before: float = 0.5) -> Ansatz:
+        """The same for a circuit with fewer layers, padded with blocks near the identity."""
+        filled = padded(system, circuit, self.layers, share_before)
+        return self.lay(filled, self.block_counts(system, filled))
 
     def from_formula(self, chain: Chain, splitting: Splitting, stages: Stages) -> Ansatz:
         circuit = formula_circuit(splitting.groups(chain), stages, merge=self.kind > 1)

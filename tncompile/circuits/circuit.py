@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tncompile.tensors.matrices import Array, apply_gate, dagger, kron, realigned, swapped
+from tncompile.tensors.matrices import Array, apply_block, dagger, kron, realigned, swapped
 
 IDENTITY = np.eye(2, dtype=complex)
 
@@ -28,21 +28,19 @@ class Circuit:
 
     @property
     def bonds(self) -> Array:
-        """On a chain, the bond of each block."""
+        """The lower site of each block, which on a chain is its bond."""
         return self.pairs[:, 0]
 
     @cached_property
     def brick_layers(self) -> Array:
-        """On a chain, each block's earliest layer in a brickwork, where layers alternate in parity.
-
-        The first block sets the parity of layer 0.
-        """
-        bonds = self.bonds.tolist()
+        """Each block's earliest layer. On a chain, layers alternate in parity, and the first block
+        sets that of layer 0."""
+        pairs, parities = self.pairs.tolist(), 2 if self.is_chain else 1
         free, layers = [0] * self.sites, []
-        for bond in bonds:
-            layer = max(free[bond], free[bond + 1])
-            layer += (layer + bond + bonds[0]) % 2
-            free[bond] = free[bond + 1] = layer + 1
+        for first, second in pairs:
+            layer = max(free[first], free[second])
+            layer += (layer + first + pairs[0][0]) % parities
+            free[first] = free[second] = layer + 1
             layers.append(layer)
         return np.array(layers, dtype=int)
 
@@ -52,7 +50,7 @@ class Circuit:
 
     @cached_property
     def layer_indices(self) -> list[Array]:
-        """On a chain, the blocks of each layer that has any."""
+        """The blocks of each layer that has any."""
         order = np.argsort(self.brick_layers, kind="stable")
         return np.split(order, np.flatnonzero(np.diff(self.brick_layers[order])) + 1)
 
@@ -61,17 +59,25 @@ class Circuit:
         return bool((np.diff(self.pairs) == 1).all())
 
     @property
+    def crossing(self) -> int:
+        """The most blocks that lie across one cut of the sites."""
+        opened, closed = (np.bincount(it, minlength=self.sites) for it in self.pairs.T)
+        return int(np.cumsum(opened - closed).max())
+
+    @property
     def rank(self) -> int:
-        """2 if no block has a higher operator rank, else 4."""
-        third_values = np.linalg.svd(realigned(self.blocks), compute_uv=False)[:, 2]
-        return 2 if third_values.max(initial=0) < 1e-14 else 4
+        """The highest operator rank of a block: 1, 2 or 4."""
+        values = np.linalg.svd(realigned(self.blocks), compute_uv=False).max(axis=0, initial=0)
+        return 1 if values[1] < 1e-14 else 2 if values[2] < 1e-14 else 4
+
+    def apply(self, columns: Array) -> Array:
+        """The circuit times a matrix with 2ⁿ rows, in which site 0 is the most significant."""
+        for pair, block in zip(self.pairs.tolist(), self.blocks, strict=True):
+            columns = apply_block(block, pair, columns)
+        return columns
 
     def to_dense(self) -> Array:
-        """On a chain, the 2ⁿ × 2ⁿ matrix, with site 0 the most significant."""
-        unitary = np.eye(2**self.sites, dtype=complex)
-        for bond, block in zip(self.bonds.tolist(), self.blocks, strict=True):
-            unitary = apply_gate(block, bond, unitary)
-        return unitary
+        return self.apply(np.eye(2**self.sites, dtype=complex))
 
 
 def chain_circuit(sites: int, bonds: Array, blocks: Array) -> Circuit:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -22,18 +23,21 @@ class Scheme:
     order: int
     weights: tuple[float, ...]
 
-    def stages(self, groups: int, steps: int = 1) -> Stages:
-        """`steps` steps over any number of groups, with the seams merged.
+    @property
+    def passes(self) -> tuple[float, ...]:
+        """The weights of passes through the groups, forward and backward in turn, that make one
+        step (Ostmeyer, arXiv:2211.02691)."""
+        carried = list(accumulate(self.weights, lambda last, weight: weight - last))
+        return tuple(carried[: len(carried) // 2 * 2])
 
-        Each weight pair becomes a pass forward and a pass backward through the groups
-        (Ostmeyer, arXiv:2211.02691).
-        """
-        passes, carried = [], 0.0
-        for index, weight in enumerate(self.weights):
-            carried = weight - carried
-            if abs(carried) > 1e-12:
-                order = range(groups)[:: -1 if index % 2 else 1]
-                passes += [(group, carried / steps) for group in order]
+    def stages(self, groups: int, steps: int = 1) -> Stages:
+        """`steps` steps over any number of groups, with the seams merged."""
+        passes = [
+            (group, weight / steps)
+            for index, weight in enumerate(self.passes)
+            for group in range(groups)[:: -1 if index % 2 else 1]
+            if weight
+        ]
         runs = groupby(passes * steps, key=lambda stage: stage[0])
         return tuple((group, sum(weight for _, weight in run)) for group, run in runs)
 
@@ -129,6 +133,9 @@ class Splitting:
             for part in self.parts
         ]
 
+    def circuit(self, chain: Chain, scheme: Scheme, steps: int) -> Circuit:
+        return formula_circuit(self.groups(chain), scheme.stages(len(self.parts), steps))
+
 
 EVEN_FIRST, ODD_FIRST = Splitting((0, 1)), Splitting((1, 0))
 
@@ -213,17 +220,24 @@ def formula_circuit(groups: Sequence[Group], stages: Stages, merge: bool = True)
     return chain_circuit(sites, *map(np.concatenate, zip(*layers, strict=True)))
 
 
+class Rule(Protocol):
+    """A way to divide a kind of system into groups: a `Splitting`, or a network's `Routing`."""
+
+    @property
+    def name(self) -> str: ...
+
+    def circuit(self, system: Any, scheme: Scheme, steps: int, /) -> Circuit: ...
+
+    def __hash__(self) -> int: ...
+
+
 @dataclass(frozen=True)
 class Formula:
-    """A product formula, for any chain."""
+    """A product formula, for any system that its rule takes."""
 
-    splitting: Splitting
+    splitting: Rule
     scheme: Scheme
     steps: int
 
-    @property
-    def stages(self) -> Stages:
-        return self.scheme.stages(len(self.splitting.parts), self.steps)
-
-    def circuit(self, chain: Chain) -> Circuit:
-        return formula_circuit(self.splitting.groups(chain), self.stages)
+    def circuit(self, system: object) -> Circuit:
+        return self.splitting.circuit(system, self.scheme, self.steps)

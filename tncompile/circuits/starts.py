@@ -1,6 +1,6 @@
 """Circuits from which a fit can start. The start picks the basin in which the fit ends."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, product
 
@@ -9,6 +9,8 @@ import numpy as np
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.formulas import EVEN_FIRST, ODD_FIRST, SCHEMES, STRANG, Splitting, Stages
+from tncompile.circuits.network import Network, System
+from tncompile.circuits.network_starts import BlindRecipe, SweepRecipe, network_recipes
 from tncompile.circuits.trotter import TrotterShape
 from tncompile.hamiltonians.chain import Chain
 from tncompile.tensors.matrices import Array
@@ -21,7 +23,7 @@ WEIGHT_SPREADS = (0.75, 1.5, 1.5, 2.4)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ChainRecipe:
     """A start from a product formula. One that wins on a short chain can be laid on a long one."""
 
     shape: Shape
@@ -29,8 +31,28 @@ class Recipe:
     stages: Stages
     scheme: str
 
-    def ansatz(self, chain: Chain) -> Ansatz:
+    @property
+    def family(self) -> tuple[object, ...]:
+        """Of the recipes that share this, only the best is raced."""
+        return self.scheme, self.splitting.by_bonds, self.splitting.first_parity
+
+    def ansatz(self, chain: System) -> Ansatz:
+        assert isinstance(chain, Chain)
         return self.shape.from_formula(chain, self.splitting, self.stages)
+
+    def variations(self, random: np.random.Generator) -> Iterator["ChainRecipe"]:
+        """Recipes of this shape with random weights, which still add up to the whole time."""
+        shape, splitting, stages = self.shape, self.splitting, self.stages
+        if shape.kind == 3 or splitting.by_bonds:
+            splitting = (EVEN_FIRST, ODD_FIRST)[splitting.first_parity]
+            stages = _strang_like(shape.layers)
+        groups, weights = map(np.array, zip(*stages, strict=True))
+        for spread in cycle(WEIGHT_SPREADS):
+            noise = random.normal(0, spread * abs(weights).max(), len(weights))
+            yield ChainRecipe(shape, splitting, _normalised(groups, weights + noise), "random")
+
+
+Recipe = ChainRecipe | SweepRecipe | BlindRecipe
 
 
 def _normalised(groups: Array, weights: Array) -> Stages:
@@ -46,31 +68,22 @@ def _strang_like(layers: int) -> Stages:
     return _normalised(np.arange(layers) % 2, weights)
 
 
-def formula_recipes(chain: Chain, shape: Shape) -> list[Recipe]:
+def formula_recipes(chain: System, shape: Shape) -> Sequence[Recipe]:
     """Each scheme and splitting, with as many steps as fit, unless that leaves much unused."""
+    if isinstance(chain, Network):
+        assert isinstance(shape, BlockShape)
+        return network_recipes(chain, shape)
     found = []
     for splitting, parity, scheme in product(shape.splittings(chain), (0, 1), SCHEMES):
         if not splitting.by_bonds:
             splitting = replace(splitting, parity=parity)
         elif scheme is STRANG:
-            found.append(Recipe(shape, splitting, _strang_like(shape.layers), scheme.name))
+            found.append(ChainRecipe(shape, splitting, _strang_like(shape.layers), scheme.name))
             continue
         groups = len(splitting.parts)
         one, two = (shape.formula_layers(splitting, scheme.stages(groups, k)) for k in (1, 2))
         stages = scheme.stages(groups, max(1 + (shape.layers - one) // max(two - one, 1), 1))
         spare = 2 if scheme.order > 2 else max(two - one - 1, 0) if scheme is STRANG else 0
         if 0 <= shape.layers - shape.formula_layers(splitting, stages) <= spare:
-            found.append(Recipe(shape, splitting, stages, scheme.name))
+            found.append(ChainRecipe(shape, splitting, stages, scheme.name))
     return list(dict.fromkeys(found))
-
-
-def random_recipes(leader: Recipe, random: np.random.Generator) -> Iterator[Recipe]:
-    """Recipes of the leader's shape with random weights, which still add up to the whole time."""
-    shape, splitting, stages = leader.shape, leader.splitting, leader.stages
-    if shape.kind == 3 or splitting.by_bonds:
-        splitting = (EVEN_FIRST, ODD_FIRST)[splitting.first_parity]
-        stages = _strang_like(shape.layers)
-    groups, weights = map(np.array, zip(*stages, strict=True))
-    for spread in cycle(WEIGHT_SPREADS):
-        noise = random.normal(0, spread * abs(weights).max(), len(weights))
-        yield Recipe(shape, splitting, _normalised(groups, weights + noise), "random")

@@ -89,8 +89,8 @@ class TrotterShape:
             add_fields(due[slots + 1, None] - due[since], np.ones((1, 1, 1)))
             sets = CONSERVING_COUPLINGS if self.conserving else COUPLINGS
             add(sets, couplings, couplings * coupling_weights[slots, None, None])
-        add_fields(due[-1] - due[slots + 1, None], ends_wires(chain.sites, bonds)[:, :, None])
-        return Ansatz(chain.sites, bonds, tuple(factors), tuple(directions), self.rank)
+        add_fields(due[-1] - due[slots + 1, None], ends_wires(chain.sites, pairs)[:, :, None])
+        return Ansatz(chain.sites, pairs, tuple(factors), tuple(directions), self.rank)
 
 
 def trotter_shapes(chain: Chain, depth: int, gate: str, conserving: bool) -> list[TrotterShape]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit, fuse
-from tncompile.tensors.matrices import Array
+from tncompile.tensors.matrices import Array, product_factors
 
 ZERO_ANGLE = 1e-11  # well above the decomposition's rounding; dropping it adds an error of 1e-23
 
@@ -46,6 +46,15 @@ def decompose(blocks: Array) -> Weyl:
     return Weyl(before.conj(), 2 * angles, after.conj())
 
 
+def dissolved(circuit: Circuit, products: Array) -> list[tuple[tuple[int, ...], Array]]:
+    """The circuit's gates, with each block that `products` marks as two one-qubit gates."""
+    halves = iter(product_factors(circuit.blocks[products]))
+    gates: list[tuple[tuple[int, ...], Array]] = []
+    for pair, block, split in zip(circuit.pairs.tolist(), circuit.blocks, products, strict=True):
+        gates += zip(zip(pair), next(halves), strict=True) if split else [(tuple(pair), block)]
+    return gates
+
+
 def simplify(circuit: Circuit) -> tuple[Circuit, Weyl]:
     """Dissolve the blocks that are products, and merge the blocks that this makes neighbours."""
     while True:
@@ -53,14 +62,7 @@ def simplify(circuit: Circuit) -> tuple[Circuit, Weyl]:
         entangling = weyl.gate_counts("su4")
         if entangling.all() and circuit.sites > 2:
             return circuit, weyl
-        gates: list[tuple[tuple[int, ...], Array]] = []
-        for index, pair in enumerate(circuit.pairs.tolist()):
-            if entangling[index]:
-                gates.append((tuple(pair), circuit.blocks[index]))
-            else:
-                halves = weyl.after[index] @ weyl.before[index]
-                gates += [((pair[0],), halves[0]), ((pair[1],), halves[1])]
-        fused = fuse(circuit.sites, gates)
+        fused = fuse(circuit.sites, dissolved(circuit, entangling == 0))
         if len(fused.blocks) == len(circuit.blocks):
             return circuit, weyl
         circuit = fused

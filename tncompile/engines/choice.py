@@ -10,6 +10,7 @@ from tncompile.engines.protocol import Batches, Engine
 from tncompile.engines.rank_two import RankTwoEngine
 from tncompile.engines.sideways import SidewaysEngine
 from tncompile.engines.vectors import VectorEngine
+from tncompile.engines.wide import WideEngine
 from tncompile.targets.pairs import Pairs
 from tncompile.targets.states import MAX_VECTOR_QUBITS
 from tncompile.tensors.mpo import Mpo
@@ -24,7 +25,7 @@ EngineType = type[SidewaysEngine] | type[RankTwoEngine] | type[DenseEngine]
 class Plan(NamedTuple):
     """An engine, with the multiply-adds and bytes that one gradient takes on it."""
 
-    engine: EngineType
+    engine: Callable[[Mpo, Circuit], Engine]
     work: float
     size: float
 
@@ -36,6 +37,17 @@ def cheapest_plan(sites: int, bond_dimension: float, layers: int, rank: int = 4)
         engines.append(RankTwoEngine)
     plans = [Plan(engine, *engine.cost(sites, bond_dimension, layers)) for engine in engines]
     return min(plans, key=lambda plan: plan.work)
+
+
+def wide_plan(sites: int, bond_dimension: float, crossing: float) -> Plan:
+    """The plan for a circuit that is no chain, with so many blocks across a cut."""
+    return Plan(WideEngine, *WideEngine.cost(sites, bond_dimension, crossing))
+
+
+def circuit_plan(circuit: Circuit, bond_dimension: float, rank: int) -> Plan:
+    if circuit.is_chain:
+        return cheapest_plan(circuit.sites, bond_dimension, circuit.layers, rank)
+    return wide_plan(circuit.sites, bond_dimension, circuit.crossing)
 
 
 class PairPlan(NamedTuple):
@@ -62,7 +74,7 @@ def _rank_two(pairs: Pairs, wiring: Circuit, _: float) -> Engine:
 
 
 def _vectors(pairs: Pairs, wiring: Circuit, _: float) -> Engine:
-    return VectorEngine(pairs, wiring)
+    return VectorEngine(pairs.inputs.dense, pairs.outputs.dense, wiring)
 
 
 def layerwise_plan(pairs: Pairs, layers: int) -> PairPlan:

@@ -3,15 +3,15 @@
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit
-from tncompile.targets.pairs import Pairs
 from tncompile.tensors.matrices import Array, pair_back, pair_first
 
 
 class VectorEngine:
     """Exponential in the sites, linear in the depth, and exact."""
 
-    def __init__(self, pairs: Pairs, wiring: Circuit) -> None:
-        self._kets, self._bras = pairs.inputs.dense, pairs.outputs.dense.conj()
+    def __init__(self, inputs: Array, outputs: Array, wiring: Circuit) -> None:
+        """Each row is a state. It may go on past the sites, to others that no block touches."""
+        self._kets, self._bras = inputs, outputs.conj()
         self._pairs = wiring.pairs.tolist()
 
     @staticmethod

@@ -19,12 +19,20 @@ class Instruction(NamedTuple):
     angles: tuple[float, ...] = ()
 
 
+class Readout(NamedTuple):
+    """Classical registers as (name, size), and final measurements as (qubit, register, bit)."""
+
+    registers: tuple[tuple[str, int], ...] = ()
+    measurements: tuple[tuple[int, int, int], ...] = ()
+
+
 @dataclass(frozen=True)
 class Program:
-    """Gates in time order, on the sites of a chain."""
+    """Gates in time order, on sites. The `readout` that follows them is on the user's qubits."""
 
     sites: int
     instructions: tuple[Instruction, ...]
+    readout: Readout | None = None
 
     @cached_property
     def pairs(self) -> list[tuple[int, ...]]:

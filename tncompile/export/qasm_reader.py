@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from tncompile.circuits.circuit import Circuit, fuse
 from tncompile.errors import InputError, TooLargeError
+from tncompile.export.program import Readout
 from tncompile.files import read_text
 from tncompile.hamiltonians.pauli_sum import check_size
 from tncompile.tensors.matrices import Array, swapped
 
 MAX_GATES = 2_000_000
+MAX_NESTING = 100  # gates defined by gates
 COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 REGISTER = re.compile(r"\b(?:[qc]reg\s+\w+|qubit|bit)\s*\[\s*(\d{1,30})\s*\]|\$(\d{1,30})")
 DEFINITION = re.compile(r"\bgate\s+(\w+)[^{}]*\{([^{}]*)\}")
@@ -30,6 +33,12 @@ class LoadedCircuit:
     gates: list[tuple[tuple[int, ...], Array]]
     phase: float
     two_qubit_names: list[str]
+    readout: Readout
+
+    def on_sites(self, site_of: Sequence[int]) -> Circuit:
+        """The blocks, with qubit k on the site `site_of[k]`. One qubit gets an idle neighbour."""
+        placed = ((tuple(site_of[it] for it in where), matrix) for where, matrix in self.gates)
+        return fuse(max(len(site_of), 2), placed)
 
 
 def _check_limits(text: str, source: str) -> None:
@@ -37,12 +46,16 @@ def _check_limits(text: str, source: str) -> None:
     sizes = [int(size or index) for size, index in REGISTER.findall(text)]
     check_size(max(sizes, default=0), f"{source}: ")
     lengths: dict[str, int] = {}
+    depths: dict[str, int] = {}
 
     def length(body: str) -> int:
         return sum(lengths.get(name, 1) for name in re.findall(r"(?:^|[;@])\s*(\w+)", body))
 
     for name, body in DEFINITION.findall(text):
         lengths[name] = length(body)
+        depths[name] = 1 + max((depths.get(it, 0) for it in re.findall(r"\w+", body)), default=0)
+        if depths[name] > MAX_NESTING:
+            raise TooLargeError(f"{source}: gates are nested past the limit of {MAX_NESTING} deep")
     if length(DEFINITION.sub(";", text)) > MAX_GATES:
         raise TooLargeError(f"{source}: the circuit is past the limit of {MAX_GATES:,} gates")
 
@@ -81,8 +94,6 @@ def _product(operations: Iterable[Operation], qubits: tuple[int, ...]) -> Array:
 
 def _operations(circuit: Any, qubits: Sequence[int], source: str) -> Iterator[Operation]:
     """(name, qubits, matrix) in time order. Wider gates are expanded; a phase has no qubits."""
-    from qiskit.circuit import Gate
-
     place = dict(zip(circuit.qubits, qubits, strict=True))
     yield "phase", (), [[cmath.exp(1j * float(circuit.global_phase))]]
     for instruction in circuit.data:
@@ -93,14 +104,35 @@ def _operations(circuit: Any, qubits: Sequence[int], source: str) -> Iterator[Op
             yield name, where, matrix
         elif name not in ("barrier", "delay"):
             operation = instruction.operation
-            if not isinstance(operation, Gate) or operation.definition is None:
+            # Qiskit's `to_instruction` and its library wrap gates in plain instructions.
+            if (
+                instruction.clbits
+                or name == "initialize"
+                or getattr(operation, "definition", None) is None
+            ):
                 raise InputError(f"{source}: the instruction {name!r} is not a known unitary gate")
             inside = _operations(operation.definition, where, source)
             yield from [(name, where, _product(inside, where))] if 0 < len(where) <= 2 else inside
 
 
+def _readout(circuit: Any) -> Readout:
+    """Bits outside any register get one of their own."""
+    registers = [(it.name, list(it)) for it in circuit.cregs if it.size]
+    loose = [bit for bit in circuit.clbits if not circuit.find_bit(bit).registers]
+    registers += [("c", loose)] * bool(loose)
+    places = {
+        bit: (k, index) for k, (_, bits) in enumerate(registers) for index, bit in enumerate(bits)
+    }
+    measurements = (
+        (circuit.find_bit(it.qubits[0]).index, *places[it.clbits[0]])
+        for it in circuit.data
+        if it.name == "measure"
+    )
+    return Readout(tuple((name, len(bits)) for name, bits in registers), tuple(measurements))
+
+
 def load_circuit(circuit: object) -> LoadedCircuit:
-    """Read an OpenQASM 2 or 3 file or text, or a Qiskit circuit. Final measurements are ignored."""
+    """Read an OpenQASM 2 or 3 file or text, or a Qiskit circuit."""
     from qiskit import QuantumCircuit
 
     source = "the circuit"
@@ -132,4 +164,4 @@ def load_circuit(circuit: object) -> LoadedCircuit:
             names.update([name] * (len(where) - 1))
         else:
             phase += cmath.phase(matrix[0][0])
-    return LoadedCircuit(circuit.num_qubits, gates, phase, sorted(names))
+    return LoadedCircuit(circuit.num_qubits, gates, phase, sorted(names), _readout(circuit))

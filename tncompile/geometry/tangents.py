@@ -1,19 +1,23 @@
 """The directions in which a circuit's parameters move dense states."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse
 
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.template import Template
 from tncompile.errors import TooLargeError
+from tncompile.targets.vector_target import random_columns
 from tncompile.tensors.machine import available_memory
 from tncompile.tensors.matrices import Array, from_pauli_pairs, pair_back, pair_first
 
+MAX_SOLVED_ENTRIES = 5e6  # parameters × amplitudes, in a metric that is to precondition
 RANK_TOLERANCE = 1e-12  # of the largest eigenvalue; rounding leaves about 1e-15
 
 
@@ -133,3 +137,16 @@ class Tangents:
         tangents -= np.einsum("is,pis->ps", stack[0].conj(), tangents)[:, None] * stack[0]
         flat = tangents.reshape(size, states.size).view(float)
         return np.asarray(flat @ flat.T * (4 / count))
+
+    def solver(self, damping: float) -> Callable[[Array], Array]:
+        """The map x ↦ (M + damping)⁻¹x for the metric over all states, from a few random ones.
+
+        Where that is too dear, M is taken to be twice the identity, which its diagonal is.
+        """
+        side, size = 2 ** min(self.circuit.sites, 60), len(self.parameters)
+        columns = min(-(-2 * size // side), side)
+        if not 0 < size * side * columns <= MAX_SOLVED_ENTRIES:
+            return lambda vector: vector / (2 + damping)
+        states = random_columns(self.circuit.sites, columns, np.random.default_rng(0))
+        metric = self.metric(states[None]) / 2 + damping * np.eye(size)
+        return partial(scipy.linalg.cho_solve, scipy.linalg.cho_factor(metric), check_finite=False)

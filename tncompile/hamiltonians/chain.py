@@ -7,13 +7,13 @@ import numpy as np
 from tncompile.tensors.matrices import Array, from_pauli_pairs, sum_over_bonds
 
 
-def repeat_middle(short: int, long: int) -> Array:
-    """For each site of a long chain, its image in a short one whose two middle sites repeat.
+def repeat_middle(short: int, long: int, period: int = 2) -> Array:
+    """For each site of a long chain, its image in a short one whose middle sites repeat.
 
-    The lengths differ by an even number. Bond k has the same image as site k.
+    The lengths differ by a multiple of the period. Bond k has the same image as site k.
     """
-    cut, site = short // 2 - 1, np.arange(long)
-    return site - np.clip((site - cut) // 2 * 2, 0, long - short)
+    cut, site = (short - period) // 2, np.arange(long)
+    return site - np.clip((site - cut) // period * period, 0, long - short)
 
 
 @dataclass(frozen=True)
@@ -37,15 +37,17 @@ class Chain:
         return np.asarray(self.couplings.any(axis=(1, 2)))
 
     @property
+    def gates_per_layer(self) -> float:
+        return float(self.coupled.sum() / 2)
+
+    def couples(self, pairs: Array) -> Array:
+        """For each pair of neighbours, whether any term acts across it."""
+        return np.asarray(self.coupled[pairs[:, 0]])
+
+    @property
     def coupling_kinds(self) -> Array:
         """For each pair of axes, whether any bond has such a coupling."""
         return np.asarray(self.couplings.any(axis=0))
-
-    def changes_number(self) -> Array:
-        """For each bond, whether its terms fail to commute with ΣZ by more than rounding."""
-        terms, number = self.bond_terms(), np.array([0, 1, 1, 2])
-        changing = abs(terms[:, number[:, None] != number]).max(axis=1)
-        return np.asarray(changing > 1e-14 * abs(terms).max(axis=(1, 2)))
 
     def scaled(self, factor: float) -> "Chain":
         return Chain(factor * self.couplings, factor * self.fields)

@@ -1,79 +1,89 @@
-"""Lay a Hamiltonian's qubits along a chain."""
+"""Lay qubits along a line, so that few terms cross each cut."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
+import scipy.sparse
 
-from tncompile.errors import InputError, TooLargeError
-from tncompile.hamiltonians.chain import Chain
-from tncompile.hamiltonians.pauli_sum import PauliSum, label
+from tncompile.hamiltonians.drive import Drive
+from tncompile.tensors.matrices import Array
 
-MAX_ANGLE = 1e6  # past this, rounding in a term's angle reaches the errors that are certified
-ONLY_CHAINS = "only nearest-neighbour open chains are supported so far"
+Edge = tuple[int, int]
+Supports = Mapping[tuple[int, ...], float]  # sorted qubits: how strongly they are joined
 
-
-@dataclass(frozen=True)
-class Evolution:
-    """exp(−iHt) = e^{i·phase}·exp(−i·chain), where site k of the chain is qubit `layout[k]`.
-
-    A single qubit is followed by an idle site, which `layout` does not list.
-    """
-
-    chain: Chain
-    layout: tuple[int, ...]
-    phase: float
+SPECTRAL_QUBITS = 2000
+WORTH_MOVING = 0.9  # the user's own order stays unless another is this much narrower
 
 
-def path_order(qubits: int, edges: Iterable[tuple[int, ...]], subject: str) -> tuple[int, ...]:
-    """The qubits in an order in which every edge joins neighbours."""
+def supports(drive: Drive) -> Supports:
+    """The sets of two or more qubits that terms act on."""
+    found: defaultdict[tuple[int, ...], float] = defaultdict(float)
+    for string, size in zip(drive.strings, drive.sizes.tolist(), strict=True):
+        if len(string) > 1:
+            found[tuple(qubit for qubit, _ in string)] += size
+    return found
+
+
+def path_order(qubits: int, edges: Iterable[tuple[int, ...]]) -> tuple[int, ...] | None:
+    """The qubits in an order in which every edge joins neighbours, if there is one."""
     neighbours: list[set[int]] = [set() for _ in range(qubits)]
-    for first, second in edges:
+    for first, second, *more in edges:
         neighbours[first].add(second)
         neighbours[second].add(first)
-    for qubit, others in enumerate(neighbours):
-        if len(others) > 2:
-            listed = ", ".join(map(str, sorted(others)[:6]))
-            raise InputError(f"{subject} couples qubit {qubit} to qubits {listed}; {ONLY_CHAINS}")
+        if more or max(len(neighbours[first]), len(neighbours[second])) > 2:
+            return None
     order: dict[int, None] = {}
     for end in range(qubits):
         ahead = {end} if len(neighbours[end]) < 2 and end not in order else set()
         while ahead:
             order[qubit := ahead.pop()] = None
             ahead = {other for other in neighbours[qubit] if other not in order}
-    if len(order) < qubits:
-        member = min(set(range(qubits)) - order.keys())
-        raise InputError(f"{subject} has a ring through qubit {member}; {ONLY_CHAINS}")
-    return tuple(order)
+    return tuple(order) if len(order) == qubits else None
 
 
-def couplings(hamiltonian: PauliSum) -> list[tuple[int, ...]]:
-    """The pairs of qubits that the terms join."""
-    for string in hamiltonian.terms:
-        if len(string) > 2:
-            raise InputError(
-                f"the term {label(string)} acts on {len(string)} qubits; {ONLY_CHAINS}"
-            )
-    return [(string[0][0], string[1][0]) for string in hamiltonian.terms if len(string) == 2]
+def _orders(graph: scipy.sparse.csr_array) -> Iterator[Array]:
+    """Orders of a connected graph: outward from either end, and by its slowest mode."""
+    from scipy.sparse import csgraph
+
+    ends = [0]
+    for _ in range(3):
+        yield (order := csgraph.breadth_first_order(graph, ends[-1], return_predecessors=False))
+        ends.append(order[-1])
+    yield csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)[::-1]
+    if 2 < len(order) <= SPECTRAL_QUBITS:
+        mode = np.linalg.eigh(csgraph.laplacian(graph).toarray())[1][:, 1]
+        yield np.argsort(np.round(mode * np.sign(mode[-1] or 1), 12), kind="stable")
 
 
-def arrange(
-    hamiltonian: PauliSum, time: float, circuit_pairs: Iterable[tuple[int, ...]] = ()
-) -> Evolution:
-    """The evolution on a chain that also makes neighbours of all `circuit_pairs`."""
-    qubits, edges = hamiltonian.qubits, couplings(hamiltonian)
-    path_order(qubits, edges, "the Hamiltonian")
-    layout = path_order(qubits, [*edges, *circuit_pairs], "the circuit, with the Hamiltonian,")
-    site_of, sites = np.argsort(layout), max(qubits, 2)
-    chain = Chain(np.zeros((sites - 1, 3, 3)), np.zeros((sites, 3)))
-    for string, coefficient in hamiltonian.terms.items():
-        angle = coefficient * time
-        if abs(angle) > (MAX_ANGLE if string else 1e300):
-            raise TooLargeError(
-                f"the term {label(string)} turns by {abs(angle):.3g} radians in this time, past "
-                f"the limit of {MAX_ANGLE:.0e}; check the units of the time and the coefficients"
-            )
-        if placed := sorted((site_of[qubit], "XYZ".index(letter)) for qubit, letter in string):
-            index = (placed[0][0], *(axis for _, axis in placed))
-            (chain.fields if len(placed) == 1 else chain.couplings)[index] = angle
-    return Evolution(chain, layout, -hamiltonian.terms.get((), 0.0) * time)
+def narrow_order(qubits: int, joined: Supports) -> tuple[int, ...]:
+    """The qubits in the order, of those tried, in which the terms reach least far."""
+    from scipy.sparse import csgraph
+
+    if path := path_order(qubits, joined):
+        return path
+    members = np.concatenate(list(joined))
+    starts = np.cumsum([0, *map(len, joined)])
+    strengths = np.array(list(joined.values()))
+    strengths = np.sqrt(strengths / (strengths.max() or 1)) + 1e-6
+    incidence = scipy.sparse.csr_array((np.repeat(strengths, np.diff(starts)), members, starts))
+    incidence.resize(len(joined), qubits)
+    graph = (incidence.T @ incidence).tocsr().sorted_indices()
+
+    def width(order: Array) -> float:
+        sites = np.argsort(order)[members]
+        spans = np.maximum.reduceat(sites, starts[:-1]) - np.minimum.reduceat(sites, starts[:-1])
+        return float(strengths @ spans**2)
+
+    _, labels = csgraph.connected_components(graph)
+    best = np.argsort(labels, kind="stable")
+    edges = np.cumsum([0, *np.bincount(labels)])
+    for part in map(slice, edges[:-1], edges[1:]):
+        if len(own := best[part].copy()) > 2:
+            trials = [
+                np.r_[best[: part.start], own[it], best[part.stop :]]
+                for it in _orders(graph[own][:, own])
+            ]
+            best = min([best, *trials], key=width)
+    given = np.arange(qubits)
+    return tuple((best if width(best) < WORTH_MOVING * width(given) else given).tolist())

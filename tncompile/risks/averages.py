@@ -10,12 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from tncompile.errors import InputError, TooLargeError
+from tncompile.errors import InputError
 from tncompile.tensors.evolving import Evolving
-from tncompile.tensors.matrices import PAULIS, Array, dagger
+from tncompile.tensors.matrices import PAULIS, Array, checked_unitary, dagger
 from tncompile.tensors.mpo import Mpo, compress
-
-MAX_DENSE_QUBITS = 12
 
 
 def haar_risk(error: float, qubits: int) -> float:
@@ -60,33 +58,19 @@ class UnitaryRisks:
     local_errors: tuple[float, ...]
 
 
-def _unitary(given: Any, name: str) -> Array:
-    matrix = np.asarray(given)
-    side = len(matrix) if matrix.ndim == 2 else 0
-    if (
-        matrix.dtype.kind not in "iufc"
-        or side < 2
-        or matrix.shape != (2 ** (side.bit_length() - 1),) * 2
-    ):
-        raise InputError(f"the {name} must be a 2ⁿ × 2ⁿ matrix")
-    if side > 2**MAX_DENSE_QUBITS:
-        raise TooLargeError(
-            f"the {name} is past the limit of {MAX_DENSE_QUBITS} qubits; use verify"
-        )
-    probe = np.cos(np.arange(side) ** 2)
-    if not np.allclose(dagger(matrix) @ (matrix @ probe), probe, 0, 1e-5):
-        raise InputError(f"the {name} is not unitary")
-    return matrix
-
-
 def unitary_risks(target: Any, circuit: Any) -> UnitaryRisks:
     """The risks of one unitary matrix against another, in Qiskit's qubit order."""
-    target, circuit = _unitary(target, "target"), _unitary(circuit, "circuit")
+    target, circuit = checked_unitary(target, "target"), checked_unitary(circuit, "circuit")
     if target.shape != circuit.shape:
         raise InputError(f"the target has {len(target)} rows, but the circuit has {len(circuit)}")
-    qubits = len(target).bit_length() - 1
+    return mismatch_risks(dagger(target) @ circuit)
+
+
+def mismatch_risks(mismatch: Array) -> UnitaryRisks:
+    """The same from U†V."""
+    qubits = len(mismatch).bit_length() - 1
     legs = np.arange(2 * qubits).reshape(2, qubits).T[::-1].ravel()
-    amplitudes = (dagger(target) @ circuit).reshape((2,) * 2 * qubits).transpose(legs)
+    amplitudes = mismatch.reshape((2,) * 2 * qubits).transpose(legs)
     for _ in range(qubits):
         amplitudes = amplitudes.reshape(4, -1).T @ PAULIS.conj().reshape(4, 4).T / 2
     weights = abs(amplitudes.ravel()) ** 2

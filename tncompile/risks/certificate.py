@@ -1,5 +1,7 @@
 """The error of a circuit, with how far that figure can be trusted."""
 
+import cmath
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -48,6 +50,15 @@ class Certificate:
 def rounding_error(sites: int, blocks: int) -> float:
     """What floating point can add to an error. Norms drift by a little with each site and block."""
     return 2e-15 + 1e-16 * (4 * sites + blocks)
+
+
+def within(overlap: complex, deviation: float, circuit: Circuit) -> Certificate:
+    """From Tr(U†V)/2ⁿ, for a U and a V that are off by `deviation` together."""
+    measured = min(max(1 - abs(overlap) ** 2, 0.0), 1.0)
+    rounding = rounding_error(circuit.sites, len(circuit.blocks))
+    # sin²(θ + δ) − sin²θ ≤ δ·sin 2θ + δ², and likewise downward.
+    slope = 2 * math.sqrt((measured + rounding) * (1 - measured))
+    return Certificate(measured, deviation * slope + deviation**2 + rounding, -cmath.phase(overlap))
 
 
 class Risks(NamedTuple):

@@ -79,6 +79,23 @@ class Estimate(Certificate):
         return self.upper <= 100 * EXACT_FLOOR
 
 
+def estimate(
+    samples: Array, deviation: float, stretch: float, overlap: complex, circuit: Circuit
+) -> Estimate:
+    """From infidelities, of states that are off by `deviation` and whose risk is at least the
+    error over `stretch`. `overlap` gives the phase."""
+    # The root of a risk is a norm, so truncation moves it by at most the deviation.
+    low, high = map(math.sqrt, mean_interval(samples))
+    rounding = rounding_error(circuit.sites, len(circuit.blocks))
+    low, high = (
+        max(max(low - deviation, 0) ** 2 - rounding, 0),
+        min((high + deviation) ** 2 + rounding, 1),
+    )
+    most = min(stretch * high, 1)
+    phase = -float(np.angle(overlap))
+    return Estimate((low + most) / 2, (most - low) / 2, phase, float(samples.mean()), (low, high))
+
+
 @dataclass(frozen=True)
 class HeldOutJudge:
     """Judges on the first `count` pairs. The error is at most `stretch` times their risk."""
@@ -101,18 +118,7 @@ class HeldOutJudge:
             if deviation <= 3 * needed or deviation > 0.8 * last_deviation:
                 break
             tolerance, last_deviation = min(needed, tolerance / 2), deviation
-        # The root of a risk is a norm, so truncation moves it by at most the deviation.
-        low, high = map(math.sqrt, mean_interval(samples))
-        rounding = rounding_error(circuit.sites, len(circuit.blocks))
-        low, high = (
-            max(max(low - deviation, 0) ** 2 - rounding, 0),
-            min((high + deviation) ** 2 + rounding, 1),
-        )
-        most = min(self.stretch * high, 1)
-        phase = -float(np.angle(found.sum()))
-        return Estimate(
-            (low + most) / 2, (most - low) / 2, phase, float(samples.mean()), (low, high)
-        )
+        return estimate(samples, deviation, self.stretch, complex(found.sum()), circuit)
 
     def risks(self, circuit: Circuit, certificate: Certificate) -> Risks:
         assert isinstance(certificate, Estimate)

@@ -1,13 +1,12 @@
 """The error of a circuit, measured against the target's MPO."""
 
-import cmath
 import math
 from dataclasses import dataclass
 
 from tncompile.circuits.circuit import Circuit
-from tncompile.engines.choice import Plan, cheapest_plan
+from tncompile.engines.choice import Plan, circuit_plan
 from tncompile.risks.averages import damped_weight, site_weights
-from tncompile.risks.certificate import Certificate, Risks, rounding_error
+from tncompile.risks.certificate import Certificate, Risks, within
 from tncompile.targets.circuit_mpo import circuit_factors
 from tncompile.targets.evolution import squaring_cost
 from tncompile.targets.target import Target, certifying_tolerance
@@ -25,7 +24,7 @@ MISMATCH_RATIO = 0.05  # the tolerance on U†V, beside the error's angle
 def _exact_plan(target: Mpo, circuit: Circuit, budget: Budget) -> Plan | None:
     """An engine for the overlap, unless the circuit's own MPO is the cheaper way."""
     bond = target.bond_dimension
-    plan = cheapest_plan(target.sites, bond, circuit.layers, circuit.rank)
+    plan = circuit_plan(circuit, bond, circuit.rank)
     # The two halves of the circuit have about the bond that U has at half the time.
     by_mpo = squaring_cost(target.sites, bond**0.8, bond)[0] + WORK_PER_BLOCK * len(circuit.blocks)
     return plan if plan.work / 2 <= by_mpo and plan.size <= budget.memory else None
@@ -71,12 +70,8 @@ class OperatorJudge:
             spare = max(tolerance - mpo.deviation, (1 - TARGET_SHARE) * tolerance)
             overlap, own_deviation = _overlap(mpo, circuit, spare, target.budget)
             deviation = mpo.deviation + own_deviation
-            measured = min(max(1 - abs(overlap) ** 2, 0.0), 1.0)
-            rounding = rounding_error(circuit.sites, len(circuit.blocks))
-            # sin²(θ + δ) − sin²θ ≤ δ·sin 2θ + δ², and likewise downward.
-            slope = 2 * math.sqrt((measured + rounding) * (1 - measured))
-            uncertainty = deviation * slope + deviation**2 + rounding
-            certificate = Certificate(measured, uncertainty, -cmath.phase(overlap))
+            certificate = within(overlap, deviation, circuit)
+            measured, uncertainty = certificate.measured, certificate.uncertainty
             if certificate.is_exact or deviation > 0.8 * last_deviation:
                 return certificate
             needed = certifying_tolerance(max(measured - uncertainty, measured / 2))

@@ -1,23 +1,128 @@
-"""The MPO of a chain circuit of any depth."""
+"""The MPO of a circuit of any depth."""
 
-from tncompile.circuits.circuit import Circuit
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from tncompile.circuits.circuit import Circuit, fuse
 from tncompile.tensors.evolving import Evolving
 from tncompile.tensors.machine import Budget, side_by_side
-from tncompile.tensors.mpo import Mpo, identity_mpo
+from tncompile.tensors.matrices import SWAP, Array, realigned
+from tncompile.tensors.mpo import IDENTITY_SITE, Mpo, from_dense, identity_mpo
 from tncompile.tensors.product import multiply
 
 SLICE_BOND = 20
+# A run of blocks on few sites is multiplied out first. Its strong gates mostly cancel.
+DENSE_SITES, DENSE_BLOCKS_PER_SITE = 8, 3
+NEAR = 2  # sites that swaps may move a qubit without harm to the bonds
+
+Piece = tuple[int, Circuit]  # a first site, and the blocks on the stretch that starts there
+
+
+def unswapped(circuit: Circuit) -> Circuit:
+    """The same unitary with its swaps done by renaming, if they move qubits far and back again."""
+    stripped = circuit.blocks @ SWAP
+    plain, other = (
+        np.linalg.svd(realigned(it), compute_uv=False)[:, 0] for it in (circuit.blocks, stripped)
+    )
+    origins, farthest = list(range(circuit.sites)), 0
+    gates = []
+    for index, (first, second) in enumerate(circuit.pairs.tolist()):
+        if swaps := other[index] > 1.01 * plain[index]:
+            origins[first], origins[second] = origins[second], origins[first]
+            farthest = max(farthest, abs(origins[first] - first), abs(origins[second] - second))
+        gates.append(
+            ((origins[first], origins[second]), (stripped if swaps else circuit.blocks)[index])
+        )
+    return fuse(circuit.sites, gates) if farthest > NEAR and origins == sorted(origins) else circuit
+
+
+def _pieces(circuit: Circuit) -> Iterator[Piece]:
+    def piece(start: int, stop: int, low: int, high: int) -> Piece:
+        return low, Circuit(
+            high - low + 1, circuit.pairs[start:stop] - low, circuit.blocks[start:stop]
+        )
+
+    pairs, start = circuit.pairs.tolist(), 0
+    while start < len(pairs):
+        (low, high), stop = pairs[start], start + 1
+        while (
+            stop < len(pairs) and max(high, pairs[stop][1]) - min(low, pairs[stop][0]) < DENSE_SITES
+        ):
+            low, high, stop = min(low, pairs[stop][0]), max(high, pairs[stop][1]), stop + 1
+        if stop - start >= DENSE_BLOCKS_PER_SITE * (high - low + 1):
+            yield piece(start, stop, low, high)
+        else:
+            yield from (piece(it, it + 1, *pairs[it]) for it in range(start, stop))
+        start = stop
+
+
+def _rounds(circuit: Circuit) -> list[list[Piece]]:
+    """Pieces whose stretches do not overlap, each as early as it can be."""
+    free, rounds = [0] * circuit.sites, list[list[Piece]]()
+    for low, part in _pieces(circuit):
+        number = max(free[low : low + part.sites])
+        free[low : low + part.sites] = [number + 1] * part.sites
+        rounds += [[]] * (number == len(rounds))
+        rounds[number].append((low, part))
+    return rounds
+
+
+def _piece_mpo(part: Circuit, tolerance: float) -> Mpo:
+    if len(part.blocks) > 1:
+        return from_dense(part.to_dense(), tolerance)
+    split = from_dense(part.blocks[0], tolerance)
+    first, last = split.tensors
+    passing: Array = np.eye(len(last))[:, None, None] * IDENTITY_SITE
+    return Mpo((first, *[passing] * (part.sites - 2), last), split.deviation)
+
+
+def evolutions(
+    circuit: Circuit, tolerance: float, bond_limit: float
+) -> Iterator[tuple[Evolving, float]]:
+    """After each round of blocks, the slice that took it, and the share of the rounds done.
+
+    A slice is cut off once its bonds would pass `bond_limit` under another layer of blocks.
+    """
+    rounds, current = _rounds(circuit), Evolving(identity_mpo(circuit.sites))
+    for number, pieces in enumerate(rounds):
+        share = tolerance / len(rounds)
+        near = [
+            (low, part.blocks[0])
+            for low, part in pieces
+            if part.sites == 2 and len(part.blocks) == 1
+        ]
+        each = share / math.sqrt(len(pieces)) / 2
+        wide = [
+            (low, _piece_mpo(part, each))
+            for low, part in pieces
+            if part.sites > 2 or len(part.blocks) > 1
+        ]
+        rank = max([4, *(mpo.bond_dimension for _, mpo in wide)])
+        if current.bond_dimension > max(bond_limit * 4 / rank, 1):
+            current = Evolving(identity_mpo(circuit.sites))
+        if near:
+            bonds, blocks = map(np.array, zip(*near, strict=True))
+            current.apply_layer(bonds, blocks, share * math.sqrt(len(near) / len(pieces)))
+        current.apply_operators(wide, each)
+        yield current, (number + 1) / len(rounds)
 
 
 def time_slices(circuit: Circuit, tolerance: float, bond_limit: float) -> list[Mpo]:
-    """MPOs of consecutive runs of layers, each cut off once a bond passes `bond_limit`."""
-    slices = [Evolving(identity_mpo(circuit.sites))]
-    for layer in circuit.layer_indices:
-        if max(map(len, slices[-1].values)) > bond_limit:
-            slices.append(Evolving(identity_mpo(circuit.sites)))
-        share = tolerance / max(circuit.layers, 1)
-        slices[-1].apply_layer(circuit.bonds[layer], circuit.blocks[layer], share)
-    return [evolution.mpo() for evolution in slices]
+    """MPOs of consecutive parts of the circuit."""
+    slices = dict.fromkeys(it for it, _ in evolutions(circuit, tolerance, bond_limit))
+    return [it.mpo() for it in slices] or [identity_mpo(circuit.sites)]
+
+
+def joined(parts: list[Mpo], tolerance: float, budget: Budget) -> Mpo:
+    """The product of MPOs that are listed in time order, multiplied in pairs."""
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    later, earlier = (joined(it, tolerance / 4, budget) for it in (parts[half:], parts[:half]))
+    likely = 1.5 * max(later.bond_dimension, earlier.bond_dimension)
+    return multiply(later, earlier, tolerance / 2, likely, budget)
 
 
 def circuit_factors(circuit: Circuit, tolerance: float, budget: Budget) -> tuple[Mpo, Mpo]:
@@ -27,18 +132,10 @@ def circuit_factors(circuit: Circuit, tolerance: float, budget: Budget) -> tuple
     circuit is cut into slices of small bond, which are then multiplied in pairs. The last
     product, by far the dearest, is left undone: an overlap does not need it.
     """
-    slices = time_slices(circuit, tolerance / 2, SLICE_BOND)
-
-    def product(parts: list[Mpo], share: float) -> Mpo:
-        if len(parts) < 2:
-            return parts[0] if parts else identity_mpo(circuit.sites)
-        half = len(parts) // 2
-        later, earlier = product(parts[half:], share / 4), product(parts[:half], share / 4)
-        likely = 1.5 * max(later.bond_dimension, earlier.bond_dimension)
-        return multiply(later, earlier, share / 2, likely, budget)
-
-    share = (tolerance - sum(part.deviation for part in slices)) / 2
+    slices = time_slices(unswapped(circuit), tolerance / 2, SLICE_BOND)
+    share = max(tolerance - sum(part.deviation for part in slices), tolerance / 4) / 2
     middle = len(slices) // 2
     return side_by_side(
-        lambda: product(slices[middle:], share), lambda: product(slices[:middle], share)
+        lambda: joined(slices[middle:], share, budget),
+        lambda: joined(slices[:middle] or [identity_mpo(circuit.sites)], share, budget),
     )

@@ -1,4 +1,4 @@
-"""exp(−iH) as an MPO: one short step of a product formula, squared again and again.
+"""A target as an MPO. For exp(−iH), one short step is squared again and again.
 
 A squaring doubles the error that it is given. So the j-th one from the end may add only
 2¹⁻ʲ/j² of the tolerance that is still unspent, and the last one all of it. The tight early
@@ -6,19 +6,28 @@ tolerances are cheap, because short times have small bonds.
 """
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
+from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import BLANES_MOAN_4, EVEN_FIRST, Formula
+from tncompile.circuits.network import Network, System
 from tncompile.hamiltonians.chain import Chain
-from tncompile.targets.circuit_mpo import time_slices
+from tncompile.hamiltonians.drive import Drive
+from tncompile.targets.circuit_mpo import circuit_factors, joined, time_slices
+from tncompile.targets.pauli_mpo import short_evolution
 from tncompile.tensors.machine import Budget
-from tncompile.tensors.matrices import evolve
-from tncompile.tensors.mpo import Mpo, distance, from_dense
+from tncompile.tensors.matrices import Array, evolve
+from tncompile.tensors.mpo import Mpo, compress, distance, from_dense
 from tncompile.tensors.product import likely_width, multiply, product_cost
 
+Built = TypeVar("Built")
+
+MAX_STEPS = 2048  # of a drive with pulses
 ALWAYS_DENSE, MAX_DENSE = 7, 12  # sites
 # Error of two Blanes–Moan half steps over (commutator × norm³ × step⁵). Only a first guess.
 STEP_ERROR_CONSTANT = 2e-5
@@ -72,9 +81,17 @@ def next_bond(bonds: list[float], max_speedup: float) -> float:
     return math.exp(min(last + speedup * max(last - old, 0), 200))
 
 
-def doublings(chain: Chain, tolerance: float, budget: Budget) -> Iterator[tuple[Mpo, list[float]]]:
+def doublings(
+    system: System, tolerance: float, budget: Budget
+) -> Iterator[tuple[Mpo, list[float]]]:
     """Each MPO on the way to exp(−iH), with its bond and those predicted for the ones to come."""
-    mpo, squarings = _first_step(chain, tolerance)
+    if isinstance(system, Chain):
+        mpo, squarings = _first_step(system, tolerance)
+    else:
+        (angles,) = system.drive.parts
+        mpo, squarings = short_evolution(
+            system.sites, system.drive.strings, angles, tolerance, budget
+        )
     bonds: list[float] = []
     for left in range(squarings, -1, -1):
         bonds.append(mpo.bond_dimension)
@@ -90,8 +107,53 @@ def doublings(chain: Chain, tolerance: float, budget: Budget) -> Iterator[tuple[
             mpo = multiply(mpo, mpo, share, ahead[len(bonds)], budget)
 
 
-def evolution_mpo(chain: Chain, tolerance: float, budget: Budget) -> Mpo:
-    """exp(−iH) to within `tolerance`, or as near as rounding and the budget allow."""
+def converged(
+    drive: Drive,
+    build: Callable[[Array], Built],
+    gap: Callable[[Built, Built], float],
+    tolerance: float,
+) -> tuple[Built, float]:
+    """What `build` makes of the drive's pieces, and how far their finite length leaves that off.
+
+    Pulses get twice the pieces until that changes little. A jump slows the gain to first order,
+    where the change is still as large as what remains.
+    """
+    if drive.pulses is None:
+        return build(drive.parts), 0.0
+    steps = drive.pulses.least_steps
+    rough = build(drive.pieces(steps))
+    while True:
+        steps *= 2
+        fine = build(drive.pieces(steps))
+        if (change := gap(rough, fine)) <= tolerance / 2 or steps >= MAX_STEPS:
+            return fine, change
+        rough = fine
+
+
+def _network_mpo(network: Network, tolerance: float, budget: Budget) -> Mpo:
+    if isinstance(network.unitary, Mpo):
+        return compress(network.unitary, tolerance / 2)
+    if isinstance(network.unitary, Circuit):
+        return joined(
+            [*circuit_factors(network.unitary, tolerance / 2, budget)][::-1], tolerance, budget
+        )
+
+    def build(rows: Array) -> Mpo:
+        share = tolerance / len(rows) / (1 + 2 * (len(rows) > 1)) / (1 + bool(network.drive.pulses))
+        parts = []
+        for row in rows:
+            piece = replace(network, drive=Drive(network.drive.strings, row[None]))
+            parts.append(deque(doublings(piece, share, budget), maxlen=1)[0][0])
+        return joined(parts, tolerance / 6, budget)
+
+    mpo, change = converged(network.drive, build, distance, tolerance)
+    return replace(mpo, deviation=mpo.deviation + change)
+
+
+def evolution_mpo(chain: System, tolerance: float, budget: Budget) -> Mpo:
+    """The target to within `tolerance`, or as near as rounding and the budget allow."""
+    if isinstance(chain, Network):
+        return _network_mpo(chain, tolerance, budget)
     if chain.sites > ALWAYS_DENSE:
         dense_work, dense_size = dense_cost(chain.sites)
         for mpo, bonds in doublings(chain, tolerance, budget):

@@ -1,48 +1,104 @@
 """Predict what a target will cost, before building it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.network import Network, System
 from tncompile.hamiltonians.chain import Chain
+from tncompile.hamiltonians.drive import Drive
+from tncompile.targets.circuit_mpo import evolutions, unswapped
 from tncompile.targets.evolution import ALWAYS_DENSE, dense_cost, doublings, squaring_cost
+from tncompile.targets.pauli_mpo import sum_bond
 from tncompile.tensors.machine import NOMINAL_RATE, Budget
+from tncompile.tensors.mpo import Mpo
 
-PROBE_SITES = 16
+PROBE_SITES, WIDEST_PROBE = 16, 48
 # The probe may stop at the first bond if the job clearly fits, and always stops at the second.
 QUICK_BOND, CAREFUL_BOND = 16, 64
+MAX_SUM_BOND = 100  # of a Hamiltonian's own MPO
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """Estimates for building the target."""
+    """Estimates for building the target. Dense vectors have no bond."""
 
-    bond_dimension: float
+    bond_dimension: float | None
     memory: float
     seconds: float
 
-    def refusal(self, budget: Budget) -> str:
+    def refusal(self, budget: Budget, advice: str = "shorten the time") -> str:
         need = "over a million" if self.memory > 2**50 else f"about {self.memory / 2**30:,.2f}"
         return (
             f"the target is too entangled: it needs {need} GiB of memory, and "
-            f"{budget.memory / 2**30:.2f} GiB can be used; shorten the time or allow a larger error"
+            f"{budget.memory / 2**30:.2f} GiB can be used; {advice}, or allow a larger error"
         )
 
 
-def forecast(chain: Chain, tolerance: float, budget: Budget) -> Forecast:
-    """Square the hardest stretch of the chain while that is cheap, and extrapolate its bond."""
-    full_bond = 4.0 ** min(chain.sites // 2, 100)
-    window = chain.hardest_window(PROBE_SITES)
-    bonds = [full_bond]
-    probes = doublings(window, tolerance * math.sqrt(window.sites / chain.sites), budget)
+HOPELESS = Forecast(math.inf, math.inf, math.inf)
+
+
+def _last_product(system: System, before: float, last: float) -> Forecast:
+    last, before = (min(it, 4.0 ** min(system.sites // 2, 100)) for it in (last, before))
+    work, size = squaring_cost(system.sites, before, last)
+    if isinstance(system, Chain):
+        work, size = min((work, size), dense_cost(system.sites))
+    return Forecast(last, size, 1.5 * work / NOMINAL_RATE)
+
+
+def _of_circuit(network: Network, circuit: Circuit, tolerance: float) -> Forecast:
+    """Run the circuit while that is cheap, and extrapolate the growth of its bond."""
+    marks = [(0.0, 0.0)]  # the share done, and the log of the bond, each time that it has doubled
+    share = bond = 1.0
+    for evolving, share in evolutions(unswapped(circuit), 4 * tolerance, math.inf):
+        if math.log(bond := evolving.bond_dimension) > marks[-1][1] + 0.69:
+            marks.append((share, math.log(bond)))
+        if bond >= CAREFUL_BOND:
+            break
+    start, log = next(it for it in reversed(marks) if it[1] <= math.log(bond) - 0.69 or not it[0])
+    growth = (math.log(bond) - log) * (1 - share) / max(share - start, 1e-9)
+    last = math.exp(min(math.log(bond) + growth, math.log(4) * circuit.crossing, 200))
+    return _last_product(network, last**0.8, last)
+
+
+def _window(system: System) -> System:
+    """The hardest stretch, with coefficients that do not change with the time."""
+    if isinstance(system, Chain):
+        return system.hardest_window(PROBE_SITES)
+    drive = system.drive
+    reach = int(np.diff(drive.spans).max(initial=0))
+    steady = replace(
+        system, drive=drive if drive.is_constant else Drive(drive.strings, drive.sizes[None])
+    )
+    return steady.hardest_window(max(min(4 * reach, WIDEST_PROBE), PROBE_SITES, reach + 1))
+
+
+def forecast(system: System, tolerance: float, budget: Budget) -> Forecast:
+    """Square the hardest stretch while that is cheap, and extrapolate its bond."""
+    if isinstance(system, Network):
+        if isinstance(system.unitary, Circuit):
+            return _of_circuit(system, system.unitary, tolerance)
+        if isinstance(system.unitary, Mpo):
+            return _last_product(
+                system, system.unitary.bond_dimension**0.5, system.unitary.bond_dimension
+            )
+        if sum_bond(system.sites, system.drive.strings) > MAX_SUM_BOND:
+            return HOPELESS
+    window, bonds = _window(system), [math.inf]
+    probes = doublings(window, tolerance * math.sqrt(window.sites / system.sites), budget)
     while True:
-        if chain.sites > ALWAYS_DENSE:
+        if system.sites > ALWAYS_DENSE:
             _, bonds = next(probes)
-        last = min(bonds[-1], full_bond)
-        before = min(bonds[-2], full_bond) if len(bonds) > 1 else last**0.8
-        work, size = min(squaring_cost(chain.sites, before, last), dense_cost(chain.sites))
-        clearly_fits = bonds[0] >= QUICK_BOND and len(bonds) <= 2 and size < budget.memory / 10
+        expected = _last_product(
+            system, bonds[-2] if len(bonds) > 1 else bonds[-1] ** 0.8, bonds[-1]
+        )
+        clearly_fits = (
+            bonds[0] >= QUICK_BOND and len(bonds) <= 2 and expected.memory < budget.memory / 10
+        )
         too_dear = bonds[0] >= CAREFUL_BOND or (
             len(bonds) > 1 and squaring_cost(window.sites, *bonds[:2])[1] > budget.memory / 8
         )
         if len(bonds) == 1 or clearly_fits or too_dear:
-            return Forecast(last, size, 1.5 * work / NOMINAL_RATE)
+            return expected

@@ -15,11 +15,11 @@ MAX_FRESH = 16
 class StateTarget:
     """`count` pairs of a source, from `first` on. The count may grow to `most`.
 
-    `chain` is where starts come from. With `local`, the cost is the local one. With `tied`, the
+    `system` is where starts come from. With `local`, the cost is the local one. With `tied`, the
     gates along the chain's bulk are the same.
     """
 
-    chain: Chain
+    system: Chain
     budget: Budget
     source: PairSource
     count: int

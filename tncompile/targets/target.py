@@ -2,7 +2,7 @@
 
 import math
 
-from tncompile.hamiltonians.chain import Chain
+from tncompile.circuits.network import System
 from tncompile.targets.evolution import evolution_mpo
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.mpo import Mpo, compress
@@ -26,10 +26,10 @@ def fitting_tolerance(error: float) -> float:
 
 
 class Target:
-    """Builds exp(−iH) once, finely, and hands out coarser copies."""
+    """Builds the MPO once, finely, and hands out coarser copies."""
 
-    def __init__(self, chain: Chain, budget: Budget) -> None:
-        self.chain, self.budget = chain, budget
+    def __init__(self, system: System, budget: Budget) -> None:
+        self.system, self.budget = system, budget
         self._built: Mpo | None = None
         self._asked = math.inf
         self._copies: dict[float, Mpo] = {}
@@ -44,7 +44,7 @@ class Target:
         if self._built is None or tolerance < min(self._asked, self._built.deviation):
             # Going well past the need makes it unlikely that another build follows.
             self._asked = min(tolerance, self._asked / 3)
-            built = evolution_mpo(self.chain, self._asked, self.budget)
+            built = evolution_mpo(self.system, self._asked, self.budget)
             if self._built is None or built.deviation < self._built.deviation:
                 self._built = built
         return self._built

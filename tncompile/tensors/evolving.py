@@ -1,6 +1,7 @@
 """An operator or a state that is evolved block by block."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -39,6 +40,36 @@ class Evolving:
             self.values[bond + 1] = split.values / norm
             discarded += split.discarded
         self.deviation += math.sqrt(discarded)
+
+    def apply_operators(self, operators: Sequence[tuple[int, Mpo]], tolerance: float) -> None:
+        """Unitaries on stretches that do not overlap, each by its first site and to `tolerance`."""
+        squares = 0.0
+        for low, operator in operators:
+            products, weights = [], [np.diag(self.values[low])]
+            for site, gate in enumerate(operator.tensors, low):
+                both = np.tensordot(math.sqrt(2) * gate, self.tensors[site], (2, 1))
+                both = both.transpose(0, 3, 1, 4, 2, 5)
+                products.append(both.reshape(len(gate) * both.shape[1], *both.shape[2:4], -1))
+            for tensor in products[:-1]:
+                weighted = np.tensordot(weights[-1], tensor, 1).reshape(-1, tensor.shape[3])
+                weights.append(np.asarray(np.linalg.qr(weighted, mode="r")))
+            discarded = 0.0
+            for site in range(low + operator.sites - 1, low, -1):
+                tensor = products.pop()
+                flat = tensor.reshape(len(tensor), -1)
+                split = truncated_svd(weights.pop() @ flat, tolerance**2 / (operator.sites - 1))
+                norm = np.linalg.norm(split.values)
+                self.tensors[site] = split.right.reshape(-1, *tensor.shape[1:])
+                self.values[site] = split.values / norm
+                products[-1] = products[-1] @ (flat @ dagger(split.right) / norm)
+                discarded += split.discarded
+            self.tensors[low] = products[0]
+            squares += (math.sqrt(discarded) + operator.deviation) ** 2
+        self.deviation += math.sqrt(squares)
+
+    @property
+    def bond_dimension(self) -> int:
+        return max(map(len, self.values))
 
     def mpo(self) -> Mpo:
         return Mpo(tuple(self.tensors), self.deviation)

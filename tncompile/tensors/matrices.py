@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tncompile.errors import InputError, TooLargeError
+
 Array = NDArray[Any]
 
+MAX_DENSE_QUBITS = 12
 PAULIS: Array = np.array(
     [[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]]
 )
+SWAP: Array = np.eye(4)[[0, 2, 1, 3]]
 HADAMARD: Array = (PAULIS[1] + PAULIS[3]) / np.sqrt(2)
 
 
@@ -47,6 +51,36 @@ def realigned(blocks: Array) -> Array:
 def upright(maps: Array) -> Array:
     """The inverse of `realigned`."""
     return maps.reshape(-1, 2, 2, 2, 2).transpose(0, 2, 4, 1, 3).reshape(-1, 4, 4)
+
+
+def checked_unitary(given: Any, name: str) -> Array:
+    matrix = np.asarray(given)
+    side = len(matrix) if matrix.ndim == 2 else 0
+    if (
+        matrix.dtype.kind not in "iufc"
+        or side < 2
+        or matrix.shape != (2 ** (side.bit_length() - 1),) * 2
+    ):
+        raise InputError(f"the {name} must be a 2ⁿ × 2ⁿ matrix")
+    if side > 2**MAX_DENSE_QUBITS:
+        raise TooLargeError(
+            f"the {name} is past the limit of {MAX_DENSE_QUBITS} qubits for a matrix"
+        )
+    probe = np.cos(np.arange(side) ** 2)
+    if not np.allclose(dagger(matrix) @ (matrix @ probe), probe, 0, 1e-5):
+        raise InputError(f"the {name} is not unitary")
+    return matrix
+
+
+def nearest_unitary(matrices: Array) -> Array:
+    left, _, right = np.linalg.svd(matrices)
+    return np.asarray(left @ right)
+
+
+def product_factors(blocks: Array) -> Array:
+    """For each block, the two one-qubit gates whose product is nearest to it, phase included."""
+    left, _, right = np.linalg.svd(realigned(blocks))
+    return nearest_unitary(np.stack([left[:, :, 0], right[:, 0]], axis=1).reshape(-1, 2, 2, 2).mT)
 
 
 def dagger(matrices: Array) -> Array:
@@ -97,6 +131,14 @@ def pair_back(states: Array, pair: Sequence[int]) -> Array:
     """The inverse of `pair_first`."""
     legs = states.reshape(len(states), 2, 2, 2 ** pair[0], 2 ** (pair[1] - pair[0] - 1), -1)
     return legs.transpose(0, 3, 1, 4, 2, 5).reshape(len(states), -1)
+
+
+def apply_block(block: Array, pair: Sequence[int], columns: Array) -> Array:
+    """Multiply a matrix from the left by a gate on any two sites."""
+    # Many products with a few columns each take longer than moving the legs does.
+    if pair[1] == pair[0] + 1 and columns.size >> pair[0] >= 128:
+        return apply_gate(block, pair[0], columns)
+    return pair_back(block @ pair_first(columns[None], pair), pair).reshape(columns.shape)
 
 
 def reverse_bits(vectors: Array) -> Array:

@@ -51,6 +51,15 @@ class Mpo:
         matrix: Array = merged[0, :, :, 0] * math.sqrt(merged.shape[2])
         return matrix
 
+    def apply(self, columns: Array) -> Array:
+        """The operator times a matrix with 2ⁿ rows."""
+        moved = columns.reshape(1, 1, -1)
+        for tensor in self.tensors:
+            matrix = math.sqrt(2) * tensor.transpose(1, 3, 0, 2).reshape(-1, 2 * len(tensor))
+            moved = matrix @ moved.reshape(len(moved), 2 * len(tensor), -1)
+            moved = moved.reshape(2 * len(moved), tensor.shape[3], -1)
+        return moved.reshape(columns.shape)
+
 
 def identity_mpo(sites: int) -> Mpo:
     return Mpo((IDENTITY_SITE,) * sites)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from tncompile.circuits.ansatz import Ansatz
+from tncompile.circuits.network import Network
 from tncompile.circuits.starts import Recipe, Shape
 from tncompile.targets.state_target import StateTarget
 from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_for, cost_of, error_of
@@ -16,6 +17,7 @@ SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iteration
 # How far above the goal the leader may be for the next heat to be worth running.
 HEAT_GAPS = (30, 2.5)
 RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 14  # nominal, for a chain of 50 sites or more
+NETWORK_EFFORT = 0.4  # at least, since its starts are poorer than a chain's
 POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
 SCREENING_ITERATIONS = 20
@@ -37,8 +39,10 @@ class Attempts:
 
     def __init__(self, job: Job, expected_error: float) -> None:
         # A short chain gets less time, but not on states, where every iteration costs more.
-        least = min(job.chain.sites / 16, 0.5) if isinstance(job.training, StateTarget) else 0.1
-        self._job, self._effort = job, min(max(job.chain.sites / 50, least), 1)
+        least = min(job.system.sites / 16, 0.5) if isinstance(job.training, StateTarget) else 0.1
+        if isinstance(job.system, Network):
+            least = NETWORK_EFFORT
+        self._job, self._effort = job, min(max(job.system.sites / 50, least), 1)
         self._rehearse(Rehearsal(job, expected_error))
 
     def _rehearse(self, rehearsal: Rehearsal) -> None:
@@ -61,22 +65,22 @@ class Attempts:
             return False
         if cost <= MISLEADING * max(foretold, 1e-11) or self._job.budget.stopped:
             return False
-        if rehearsal.chain.sites >= LONG_SITES:
+        if rehearsal.system.sites >= LONG_SITES:
             return self.race.drop(entrant.start.shape.kind, depth)
         self._rehearse(rehearsal.lengthened())
         return True
 
     def _full_size(self, entrant: Entrant) -> Ansatz:
-        chain, start = self._job.chain, entrant.start
+        system, start = self._job.system, entrant.start
         if self.rehearsal.is_whole:
             return entrant.fit.ansatz
         if self.rehearsal.is_pattern:
-            return entrant.fit.ansatz.stretched(chain.sites)
+            return entrant.fit.ansatz.stretched(system.sites, self.rehearsal.period)
         if isinstance(start, Recipe):
-            return start.ansatz(chain)
+            return start.ansatz(system)
         parent = self._carry(start.parent, 0)
         parent.run(0, iterations=2 * SCREENING_ITERATIONS)
-        return start.ansatz(chain, parent.ansatz)
+        return start.ansatz(system, parent.ansatz)
 
     def _carry(self, entrant: Entrant, goal: float) -> Fit[Ansatz]:
         if entrant not in self._carried:
@@ -99,7 +103,7 @@ class Attempts:
         iterations: int = MAX_ITERATIONS,
     ) -> str:
         """`Fit.run` on the whole chain, with progress, and within a limit on the work."""
-        sites = self._job.chain.sites
+        sites = self._job.system.sites
         affordable = (
             POLISH_SECONDS_PER_SITE * sites / self.rehearsal.iteration_seconds(shape, sites)
         )

@@ -18,19 +18,22 @@ Pick = tuple[tuple[float, ...], Ladder, int]
 
 
 class Baseline:
-    """Ranks all formulas by estimate, and measures those that could be the best at full size."""
+    """Ranks all formulas by estimate, and measures those that could be the best at full size.
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._estimates = Estimates(job.chain, job.options.gate, job.conserving)
+    A circuit has no formulas. It is its own baseline, and is `given`.
+    """
+
+    def __init__(self, job: Job, given: Candidate | None = None) -> None:
+        self._job, self._given = job, [given] if given else []
+        self._estimates = Estimates(job.system, job.options.gate, job.conserving, job.budget)
         self._measured: dict[Formula, Candidate] = {}
         self._corrections: dict[Ladder, float] = {}  # measured cost over estimated cost
         self._extra_depth: dict[Ladder, float] = {}  # the same for depth
-        self._floor = rounding_error(job.chain.sites, 0) / 2
+        self._floor = rounding_error(job.system.sites, 0) / 2
 
     @property
     def measured(self) -> list[Candidate]:
-        return list(self._measured.values())
+        return [*self._given, *self._measured.values()]
 
     def _hope(self, ladder: Ladder) -> float:
         """The least by which this ladder's estimates may have to be multiplied."""
@@ -43,7 +46,7 @@ class Baseline:
         estimate = self._estimates.cost(formula)
         self._job.tell("measuring product formulas", ladder.depth(steps))
         expected = error_of(estimate * self._hope(ladder))
-        candidate = self._job.measure(formula.circuit(self._job.chain), expected)
+        candidate = self._job.measure(formula.circuit(self._job.system), expected)
         self._measured[formula] = replace(candidate, formula=formula)
         if estimate > 100 * self._floor and candidate.certificate.upper < 0.99:
             certificate = candidate.certificate
@@ -73,7 +76,7 @@ class Baseline:
         """Measure the most promising formula, again and again, until none could do better."""
         rivals = 0
         while True:
-            best = min(filter(will_do, self._measured.values()), key=merit, default=None)
+            best = min(filter(will_do, self.measured), key=merit, default=None)
             rivals += best is not None
             if rivals > MAX_RIVALS or (
                 self._job.budget.stopped and (best or len(self._measured) > 1)
@@ -96,6 +99,8 @@ class Baseline:
                 )
 
     def estimate_at_depth(self, depth: float) -> float:
+        if any(it.depth <= depth for it in self._given):
+            return 0.0
         return error_of(min((cost for cost, _, _ in self._picks_within(depth)), default=math.inf))
 
     def at_depth(self, depth: float) -> Candidate | None:
@@ -106,7 +111,11 @@ class Baseline:
                 return
             for cost, ladder, steps in self._picks_within(depth):
                 if best is None or error_of(cost) < best.certificate.measured:
-                    yield (max(cost, self._floor), ladder.depth(steps)), ladder, steps
+                    yield (
+                        (max(cost, self._floor), ladder.depth(steps), ladder.scheme.order),
+                        ladder,
+                        steps,
+                    )
 
         return self._best(
             lambda it: it.depth <= depth, lambda it: (it.certificate.measured, it.depth), picks
@@ -125,7 +134,8 @@ class Baseline:
                 ):
                     if self._is_new(ladder, steps):
                         limit = ladder.depth(steps) * self._extra_depth.get(ladder, 1)
-                        yield (limit, self._estimates.cost(ladder.formula(steps))), ladder, steps
+                        cost = max(self._estimates.cost(ladder.formula(steps)), self._floor)
+                        yield (limit, cost, ladder.scheme.order), ladder, steps
                         break
                     # Steps in the thousands are not tried one by one.
                     least = steps + 1 + steps // 50
@@ -137,7 +147,7 @@ class Baseline:
 
     def under_noise(self, depth: float, error: float | None) -> Candidate | None:
         """The formula with the least error and gate noise together, within both limits."""
-        per_layer = self._job.gate_cost * self._job.chain.coupled.sum() / 2
+        per_layer = self._job.gate_cost * self._job.system.gates_per_layer
 
         def total(candidate: Candidate) -> float:
             return cost_of(candidate.certificate.measured) + self._job.gate_cost * candidate.gates

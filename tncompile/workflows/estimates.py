@@ -2,18 +2,24 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from tncompile.circuits.formulas import LIE, SCHEMES, STRANG, Formula, Scheme, Splitting, splittings
+from tncompile.circuits.formulas import LIE, SCHEMES, STRANG, Formula, Rule, Scheme, splittings
+from tncompile.circuits.network import PERIOD, Network, System
+from tncompile.circuits.routing import routings
 from tncompile.circuits.weyl import native_depth
 from tncompile.hamiltonians.chain import Chain
+from tncompile.tensors.machine import Budget
 from tncompile.tensors.matrices import dagger, evolve
+from tncompile.workflows.sweep_estimates import VectorWindow, stand_in
 
 WINDOW = 6  # sites
 MAX_WINDOWS = 4
+SAMPLE_SITES = 24  # of a network that repeats a pattern, on which depths are counted
 MAX_BLOCKS = 300_000  # in a formula that is still built and measured
 
 
@@ -49,7 +55,7 @@ class _Window:
 class Ladder:
     """One splitting and scheme, at any number of steps. Its depth is affine from two steps on."""
 
-    splitting: Splitting
+    splitting: Rule
     scheme: Scheme
     first_depth: int
     second_depth: int
@@ -66,42 +72,66 @@ class Ladder:
         return bisect_left(range(1, self.max_steps + 1), True, key=lambda k: self.depth(k) > depth)
 
 
-def _ladders(chain: Chain, gate: str, conserving: bool) -> list[Ladder]:
-    present = Chain(1.0 * (chain.couplings != 0), 1.0 * (chain.fields != 0))
-    sites = WINDOW + chain.sites % 2
-    alike = chain.sites > sites and present.shortened(sites) is not None
-    sample = chain.window(0, sites) if alike else chain
+def _ladders(sample: System, rules: Iterable[Rule], gate: str, copies: float) -> list[Ladder]:
+    """The depths on a sample, which has one in `copies` of the whole's blocks."""
     # Longer formulas are counted at an angle at which no block is special by accident.
-    generic = sample.scaled(min(0.937, 0.937 / max(abs(sample.bond_terms()).max(), 1e-9)))
+    angles = sample.bond_terms() if isinstance(sample, Chain) else sample.drive.sizes
+    generic = sample.scaled(min(0.937, 0.937 / abs(angles).max(initial=1e-9)))
     ladders = []
-    for splitting in splittings(chain, conserving):
-        depths = {
-            scheme: [
-                native_depth(Formula(splitting, scheme, steps).circuit(scaled), gate)
-                for steps, scaled in ((1, sample), (2, generic), (3, generic))
-            ]
-            for scheme in (LIE, STRANG)
-        }
+    for rule in rules:
         for scheme in SCHEMES:
-            first, second, third = depths.get(scheme, depths[STRANG])
+            if scheme in (LIE, STRANG):
+                circuits = [
+                    Formula(rule, scheme, k).circuit(generic if k > 1 else sample)
+                    for k in (1, 2, 3)
+                ]
+                depths = [native_depth(it, gate) for it in circuits]
+            first, second, third = depths
             cycles, rise = len(scheme.weights) // 2, third - second
             if cycles > 1:
                 first, second = second + (cycles - 2) * rise, second + (2 * cycles - 2) * rise
-            blocks = splitting.layers(scheme.stages(len(splitting.parts))) * chain.sites // 2
-            steps = max(MAX_BLOCKS // blocks, 1) if rise else 1
-            ladders.append(Ladder(splitting, scheme, first, second, rise * cycles, steps))
+            blocks = len(circuits[2].blocks) / 3 * cycles * copies
+            steps = (
+                max(int(MAX_BLOCKS / max(blocks, 1)), 1)
+                if rise or isinstance(sample, Network)
+                else 1
+            )
+            ladders.append(Ladder(rule, scheme, first, second, rise * cycles, steps))
     return sorted(ladders, key=lambda ladder: -ladder.scheme.order)
 
 
 class Estimates:
-    """The cost f = −log(1 − error) of formulas on a chain, scaled up from windows of it.
+    """The cost f = −log(1 − error) of formulas, scaled up from windows of the system.
 
     `slack` is the factor by which an estimate may be too high.
     """
 
-    def __init__(self, chain: Chain, gate: str, conserving: bool) -> None:
-        self.ladders = _ladders(chain, gate, conserving)
+    def __init__(self, system: System, gate: str, conserving: bool, budget: Budget) -> None:
         self.cost = cache(self._cost)
+        self.ladders: list[Ladder] = []
+        self._terms: list[tuple[float, _Window | VectorWindow]] = []
+        self.slack = 2.0
+        if isinstance(system, Chain):
+            self._on_chain(system, gate, conserving)
+        elif system.unitary is None:
+            sample = system.shortened(SAMPLE_SITES + system.sites % PERIOD) or system
+            rules = routings(system, conserving)
+            self.ladders = _ladders(sample, rules, gate, system.sites / sample.sites)
+            window = stand_in(system)
+            scale = system.load() / window.load() if window.load() else 1.0
+            self._terms, self.slack = (
+                [(scale, VectorWindow(window, budget))],
+                1.2 if window is system else 2.0,
+            )
+
+    def _on_chain(self, chain: Chain, gate: str, conserving: bool) -> None:
+        present = Chain(1.0 * (chain.couplings != 0), 1.0 * (chain.fields != 0))
+        sites = WINDOW + chain.sites % 2
+        alike = chain.sites > sites and present.shortened(sites) is not None
+        sample = chain.window(0, sites) if alike else chain
+        self.ladders = _ladders(
+            sample, splittings(chain, conserving), gate, chain.sites / sample.sites
+        )
         if chain.sites <= WINDOW:
             self._terms, self.slack = [(1.0, _Window(chain))], 1.001
         elif chain.shortened(WINDOW + chain.sites % 2):
@@ -113,7 +143,6 @@ class Estimates:
             count = min(MAX_WINDOWS, chain.sites // WINDOW)
             starts = np.linspace(0, chain.sites, count + 1)[:-1].astype(int) // 2 * 2
             parts = zip(starts, np.diff(starts, append=chain.sites), strict=True)
-            self._terms, self.slack = [], 2.0
             for part in (chain.window(start, sites) for start, sites in parts):
                 window = _Window(part.hardest_window(WINDOW))
                 self._terms.append((part.load() / window.load if window.load else 1.0, window))

@@ -9,10 +9,11 @@ from tncompile.circuits.diagonal_form import diagonal_form, diagonal_starts, pow
 from tncompile.circuits.template import Template
 from tncompile.errors import TooLargeError
 from tncompile.files import FilePath, check_outputs
+from tncompile.hamiltonians.arrangement import arrange
+from tncompile.hamiltonians.chain import Chain
 from tncompile.hamiltonians.load import describe, load_hamiltonian
-from tncompile.hamiltonians.ordering import arrange
 from tncompile.hamiltonians.pauli_sum import PauliSum
-from tncompile.options import Options, real, whole
+from tncompile.options import Options, evolution_time, real, whole
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget, own_machine
 from tncompile.workflows.baseline import Baseline
@@ -32,7 +33,7 @@ def _judging(
     hamiltonian: PauliSum, options: Options, multiple: float, expected: float, budget: Budget
 ) -> Job:
     """The job of judging circuits at a multiple of the time."""
-    chain = arrange(hamiltonian, multiple * options.time).chain
+    chain = arrange(hamiltonian, multiple * evolution_time(options.time)).chain
     job = Job.on_operator(Target(chain, budget), options, None)
     choose_methods(job, expected, fitting=False)
     return job
@@ -58,7 +59,7 @@ class _Form:
         job.on_progress = progress
         job.tell("certifying")
         best = job.measure(power(self.template, multiple).circuit, expected)
-        evolution = arrange(self.hamiltonian, multiple * self.options.time)
+        evolution = arrange(self.hamiltonian, multiple * evolution_time(self.options.time))
         figures = baseline_figures(job, Baseline(job), best)
         found = outcome(job, evolution, best, self.name, figures, self.stop_reason)
         found["ansatz"] = "diagonal"
@@ -82,8 +83,9 @@ class FastForward(Result):
 
 def _fit(job: Job, layers: int) -> tuple[Fit[Template], str]:
     """Grow W layer by layer from each start, and drop the starts that fall behind."""
-    sites, random = job.chain.sites, np.random.default_rng(job.options.seed)
-    starts, expected = list(diagonal_starts(job.chain)), 1.0
+    assert isinstance(job.system, Chain)
+    sites, random = job.system.sites, np.random.default_rng(job.options.seed)
+    starts, expected = list(diagonal_starts(job.system)), 1.0
     fits: list[Fit[Template]] = []
     for count in range(layers + 1):
         if fits and (job.budget.stopped or fits[0].cost < LEAST_ERROR):
@@ -119,6 +121,8 @@ def fast_forward(
     gate: str | None = None,
     basis: str = "portable",
     qubits: int | None = None,
+    qubit_order: str | None = None,
+    key: str | None = None,
     output: FilePath | None = None,
     format: str = "qasm2",
     report: FilePath | None = None,
@@ -134,15 +138,17 @@ def fast_forward(
     """
     options = Options.checked(
         time=time, error=error, gate=gate, basis=basis, qubits=qubits, format=format,
-        max_seconds=max_seconds, seed=seed,
+        qubit_order=qubit_order, key=key, max_seconds=max_seconds, seed=seed,
     )  # fmt: skip
     multiple, layers = real("multiple", multiple), whole("layers", layers)
     if layers > MAX_LAYERS:
         raise TooLargeError(f"{layers} layers is past the limit of {MAX_LAYERS}")
     check_outputs([output, report], inputs=[target])
     with own_machine(options.max_seconds, catch_interrupt=True) as budget:
-        hamiltonian = load_hamiltonian(target, options.qubits)
-        chain = arrange(hamiltonian, options.time).chain
+        hamiltonian = load_hamiltonian(
+            target, options.qubits, qubit_order=options.qubit_order, key=key
+        )
+        chain = arrange(hamiltonian, evolution_time(options.time)).chain
         job = Job.on_operator(Target(chain, budget), options, None if quiet else progress)
         choose_methods(job, 1e-3)
         # A multiple that cannot be measured is refused before the fit.

@@ -8,14 +8,16 @@ import numpy as np
 
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.template import Template
-from tncompile.engines.choice import cheapest_pair_plan, cheapest_plan
+from tncompile.engines.choice import cheapest_pair_plan, circuit_plan, vector_plan
 from tncompile.engines.costs import Cost, GlobalCost, LocalCost
 from tncompile.engines.layerwise import LayerwiseEngine
 from tncompile.engines.vectors import VectorEngine
+from tncompile.geometry.tangents import Tangents
 from tncompile.optimize.descent import Descent
 from tncompile.optimize.metric import FisherMetric
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import Target, fitting_tolerance
+from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.matrices import Array, pauli_traces
 
 LEAST_ERROR = 1e-13  # below this, the cost is rounding
@@ -24,7 +26,7 @@ CONVERGED = 0.005  # the relative gain in that many iterations that counts as no
 HORIZON = 4  # a goal is out of reach if this many times the last gain would not get there
 MAX_ITERATIONS = 2000
 
-Training = Target | StateTarget
+Training = Target | StateTarget | VectorTarget
 Point = TypeVar("Point", Ansatz, Template)
 
 
@@ -42,14 +44,18 @@ def cost_for(target: Training, point: Ansatz | Template, error: float) -> Cost:
     circuit = point.circuit
     if isinstance(target, Target):
         mpo = target.coarse(error)
-        plan = cheapest_plan(mpo.sites, mpo.bond_dimension, circuit.layers, point.rank)
+        plan = circuit_plan(circuit, mpo.bond_dimension, point.rank)
         return GlobalCost(plan.engine(mpo, circuit), circuit.sites)
+    if isinstance(target, VectorTarget):
+        inputs, outputs, _ = target.coarse(error)
+        return GlobalCost(VectorEngine(inputs.reshape(1, -1), outputs.reshape(1, -1), circuit), 1)
     pairs, tolerance = target.coarse(error), fitting_tolerance(error) / 2
     if target.local:
         return LocalCost(LayerwiseEngine(pairs, circuit, tolerance))
-    if not circuit.is_chain:
-        return GlobalCost(VectorEngine(pairs, circuit), circuit.sites)
-    build = cheapest_pair_plan(pairs, circuit.layers, point.rank).engine
+    if circuit.is_chain:
+        build = cheapest_pair_plan(pairs, circuit.layers, point.rank).engine
+    else:
+        build = vector_plan(pairs, circuit.layers).engine
     return GlobalCost(build(pairs, circuit, tolerance), circuit.sites)
 
 
@@ -69,8 +75,10 @@ def damping_at(cost: float, sites: int) -> float:
 
 def inverse_metric(point: Ansatz | Template, cost: float) -> Callable[[Array], Array]:
     """The inverse of the damped Fisher metric over all states."""
-    metric = FisherMetric(point.circuit, point.generators, point.owners)
     damping = damping_at(cost, point.sites)
+    if not point.circuit.is_chain:
+        return Tangents.of(point).solver(damping)
+    metric = FisherMetric(point.circuit, point.generators, point.owners)
     if point.sharing is None:
         return metric.solver(damping)
     return metric.shared_solver(damping, point.sharing)

@@ -5,15 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tncompile.circuits.blocks import block_shapes
+from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import EVEN_FIRST, LIE
-from tncompile.errors import InputError, TooLargeError
+from tncompile.circuits.network import Network, System
+from tncompile.errors import TooLargeError
 from tncompile.geometry.coverage import Coverage
 from tncompile.hamiltonians.chain import Chain
-from tncompile.hamiltonians.load import load_hamiltonian
-from tncompile.hamiltonians.ordering import arrange
+from tncompile.hamiltonians.ordering import Edge
+from tncompile.hamiltonians.schedule import load_parts, needs_time, timed
 from tncompile.options import DEFAULT_ERROR, Options
+from tncompile.targets.forecast import Forecast
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.methods import default_method
+from tncompile.workflows.methods import default_method, refusal
+from tncompile.workflows.problem import Problem, from_schedule, is_hamiltonian, read_problem
 from tncompile.workflows.rehearsal import MAX_DEPTH
 
 ALIKE_SITES = 18  # a longer brickwork needs no fewer states than its first stretch does
@@ -23,14 +27,19 @@ ALIKE_SITES = 18  # a longer brickwork needs no fewer states than its first stre
 class Inspection:
     """A target at a glance. The bond, memory and seconds are estimates, and need a time.
 
-    `fits` is None for a supported target with no time. `obstacle` says why it is False.
-    `train` is what `compile` would fit on. `least_states` needs a depth.
+    `fits` is None for a Hamiltonian with no time. `obstacle` says why it is False.
+    `train` is what `compile` would fit on. `least_states` needs a depth, and a chain.
+    A circuit has no terms, but `blocks`: runs of gates on one pair of qubits.
     """
 
     qubits: int
-    terms: int
-    max_weight: int
+    terms: int | None = None
+    max_weight: int | None = None
+    blocks: int | None = None
+    measurements: int | None = None
+    geometry: str | None = None
     layout: tuple[int, ...] | None = None
+    coupling: tuple[Edge, ...] | None = None
     conserves_number: bool | None = None
     fits: bool | None = None
     obstacle: str | None = None
@@ -51,6 +60,28 @@ def _least_states(chain: Chain, options: Options, depth: int) -> int:
     return min(Coverage(it, random).least_states() for it in ansatze)
 
 
+def _read(target: object, options: Options) -> tuple[Inspection, Problem | None]:
+    """What the target holds, and its problem unless that is past a limit."""
+    if not is_hamiltonian(target):
+        problem = read_problem(target, options)
+        found, system = Inspection(len(problem.layout)), problem.system
+        if isinstance(system, Network) and isinstance(system.unitary, Circuit) and problem.readout:
+            counts = len(system.unitary.blocks), len(problem.readout.measurements)
+            found = replace(found, blocks=counts[0], measurements=counts[1])
+        return found, problem
+    hamiltonians, times, pulses = load_parts(target, options, untimed=True)
+    strings = {string for it in hamiltonians for string in it.terms}
+    found = Inspection(
+        max(it.qubits for it in hamiltonians), len(strings), max(map(len, strings), default=0)
+    )
+    try:
+        schedule = timed(hamiltonians, times, pulses)
+        problem = from_schedule(schedule, options)
+    except TooLargeError as obstacle:
+        return replace(found, fits=False, obstacle=str(obstacle)), None
+    return replace(found, conserves_number=schedule.drive.breaks_number() is None), problem
+
+
 def inspect(
     target: object,
     time: float | None = None,
@@ -59,37 +90,43 @@ def inspect(
     depth: int | None = None,
     gate: str | None = None,
     qubits: int | None = None,
+    qubit_order: str | None = None,
+    key: str | None = None,
+    coupling: object = None,
 ) -> Inspection:
     """Read a target and forecast the job. Raises `InputError` only on bad input."""
     options = Options.checked(
-        time=0 if time is None else time, error=error, depth=depth, gate=gate, qubits=qubits
-    )
-    hamiltonian = load_hamiltonian(target, options.qubits)
-    found = Inspection(
-        hamiltonian.qubits, len(hamiltonian.terms), max(map(len, hamiltonian.terms), default=0)
-    )
-    largest = max((abs(value) for value in hamiltonian.terms.values()), default=1.0)
-    try:
-        evolution = arrange(hamiltonian, 1 / largest if time is None else options.time)
-    except InputError as refusal:
-        return replace(found, fits=False, obstacle=str(refusal))
-    chain = evolution.chain
-    found = replace(
-        found, layout=evolution.layout, conserves_number=not chain.changes_number().any()
-    )
+        time=time, error=error, depth=depth, gate=gate, qubits=qubits, qubit_order=qubit_order,
+        key=key, coupling=coupling,
+    )  # fmt: skip
     with own_machine() as budget:
-        if options.depth is not None:
-            found = replace(found, least_states=_least_states(chain, options, options.depth))
-        if time is None:
+        found, problem = _read(target, options)
+        if problem is None:
             return found
-        train, expected = default_method(chain, options.error or DEFAULT_ERROR, budget)
-    fits = expected.memory <= budget.memory
-    return replace(
-        found,
-        fits=fits,
-        obstacle=None if fits else expected.refusal(budget),
-        bond_dimension=expected.bond_dimension,
-        memory_bytes=expected.memory,
-        target_seconds=expected.seconds,
-        train=train,
-    )
+        system, layout = problem.system, problem.layout
+        edges = (
+            system.edges
+            if isinstance(system, Network)
+            else [(k, k + 1) for k in np.flatnonzero(system.coupled)]
+        )
+        coupling = tuple((layout[first], layout[second]) for first, second in edges)
+        found = replace(found, geometry=problem.geometry, layout=layout, coupling=coupling)
+        if options.depth is not None and isinstance(system, Chain):
+            found = replace(found, least_states=_least_states(system, options, options.depth))
+        if time is None and found.terms is not None and needs_time(target):
+            return found
+
+        def predict(system: System) -> Forecast:
+            return default_method(system, options.error or DEFAULT_ERROR, budget)[1]
+
+        train, expected = default_method(system, options.error or DEFAULT_ERROR, budget)
+        fits = expected.memory <= budget.memory
+        return replace(
+            found,
+            fits=fits,
+            obstacle=None if fits else refusal(system, options.time, expected, budget, predict),
+            bond_dimension=expected.bond_dimension,
+            memory_bytes=expected.memory,
+            target_seconds=expected.seconds,
+            train=train,
+        )

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import Formula
+from tncompile.circuits.network import System
 from tncompile.export.native import to_program
 from tncompile.export.program import Program
-from tncompile.hamiltonians.chain import Chain
 from tncompile.options import Options
 from tncompile.risks.certificate import Certificate, Judge
 from tncompile.risks.on_operator import OperatorJudge
@@ -29,13 +29,14 @@ class Progress:
 
 @dataclass(frozen=True)
 class Candidate:
-    """An exported circuit with its measured error. `formula` is set unless it was fitted."""
+    """An exported circuit with its measured error. `formula` is set if it is one."""
 
     program: Program
     circuit: Circuit
     certificate: Certificate
     formula: Formula | None = None
     stop_reason: str = "converged"
+    ansatz: str | None = None  # where it is not that of the options
 
     @property
     def depth(self) -> int:
@@ -70,8 +71,8 @@ class Job:
         return cls(target, OperatorJudge(target), options, on_progress)
 
     @property
-    def chain(self) -> Chain:
-        return self.training.chain
+    def system(self) -> System:
+        return self.training.system
 
     @property
     def budget(self) -> Budget:

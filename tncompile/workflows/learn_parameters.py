@@ -16,7 +16,6 @@ from tncompile.geometry.coverage import restriction, summed_metric
 from tncompile.geometry.tangents import Tangents
 from tncompile.hamiltonians.formats.syntax import parse_strings
 from tncompile.hamiltonians.load import load_hamiltonian
-from tncompile.hamiltonians.ordering import ONLY_CHAINS
 from tncompile.hamiltonians.pauli_sum import PauliString, label
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.states import States
@@ -55,7 +54,7 @@ class Terms:
         for string in strings:
             if len(string) > 2:
                 raise InputError(
-                    f"the term {label(string)} acts on {len(string)} qubits; {ONLY_CHAINS}"
+                    f"the term {label(string)} acts on {len(string)} qubits; learn takes one or two"
                 )
             if string[-1][0] >= qubits:
                 raise InputError(f"the term {label(string)} lies outside the {qubits} qubits")

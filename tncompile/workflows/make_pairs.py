@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from tncompile.errors import InputError, TooLargeError
+from tncompile.hamiltonians.arrangement import arrange
 from tncompile.hamiltonians.load import load_hamiltonian
-from tncompile.hamiltonians.ordering import ONLY_CHAINS, arrange
 from tncompile.hamiltonians.pauli_sum import PauliSum
 from tncompile.options import evolution_time, real
 from tncompile.targets.pairs import DENSE_QUBITS, Pairs
@@ -50,7 +50,7 @@ def make_pairs(target: object, time: float, states: Any, *, tolerance: float = 1
             return Pairs(inputs, _on_vectors(hamiltonian, time, inputs))
         evolution = arrange(PauliSum(inputs.qubits, hamiltonian.terms), time)
         if evolution.layout != tuple(range(inputs.qubits)):
-            raise InputError(f"number the qubits in their order along the chain; {ONLY_CHAINS}")
+            raise InputError("number the qubits in their order along the chain")
         expected = forecast_states(evolution.chain, len(inputs), tolerance, budget)
         if expected.memory * inputs.bond_dimension**2 > budget.memory:
             raise TooLargeError(expected.refusal(budget))

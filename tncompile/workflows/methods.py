@@ -1,36 +1,119 @@
-"""Choose between the operator and product states, for training and for the certificate."""
+"""Choose between the operator, product states and dense vectors, for fits and for certificates."""
 
+import math
+from collections.abc import Callable
+
+from tncompile.circuits.network import Network, System
+from tncompile.circuits.routing import FRAMES, MAX_WHOLE_FRAME, routing_kinds
 from tncompile.errors import InputError, TooLargeError
 from tncompile.hamiltonians.chain import Chain
 from tncompile.risks.held_out import HeldOutJudge, held_out_count, held_out_tolerance
+from tncompile.risks.on_vectors import VectorJudge, vector_count
 from tncompile.targets.ensembles import ERROR_OVER_RISK
 from tncompile.targets.forecast import Forecast, forecast
 from tncompile.targets.state_evolution import ProductPairs, forecast_states
 from tncompile.targets.state_target import StateTarget
+from tncompile.targets.states import MAX_VECTOR_QUBITS
 from tncompile.targets.target import certifying_tolerance
-from tncompile.tensors.machine import Budget
+from tncompile.targets.vector_target import VectorTarget, evolution_cost
+from tncompile.tensors.machine import NOMINAL_RATE, Budget
 from tncompile.workflows.job import Job
 
 FIRST_SAMPLES, MAX_SAMPLES = 8, 256  # where the user gives no number
 SAMPLE_LIMIT = 100_000
 TRAINING, HELD_OUT = 1, 2  # keys that keep the two sequences of states apart
+QUICK_SECONDS = 10  # nominal: an MPO that is built in this time is kept, where vectors would do
+SHORTEST, FINENESS = 1e-6, 3  # the search for a time that fits: its least share, and its halvings
 
 
 def _for_states(chain: Chain, count: int, error: float, budget: Budget) -> Forecast:
     return forecast_states(chain, count, held_out_tolerance(error), budget)
 
 
-def default_method(chain: Chain, error: float, budget: Budget) -> tuple[str, Forecast]:
-    """The operator if its MPO fits, and else product states, with what that would take."""
-    on_operator = forecast(chain, certifying_tolerance(error), budget)
+def _network_method(network: Network, error: float, budget: Budget) -> tuple[str, Forecast]:
+    if network.sites > MAX_VECTOR_QUBITS:
+        return "operator", forecast(network, certifying_tolerance(error), budget)
+    # The circuits of one Clifford network have no small MPO.
+    framed = network.unitary is None and FRAMES in routing_kinds(network, conserving=False)
+    if network.sites > MAX_WHOLE_FRAME and not framed:
+        expected = forecast(network, certifying_tolerance(error), budget)
+        if expected.seconds <= QUICK_SECONDS and expected.memory <= budget.memory:
+            return "operator", expected
+    work, size, _ = evolution_cost(network, vector_count(network.sites))
+    return "vectors", Forecast(None, size, work / NOMINAL_RATE)
+
+
+def default_method(system: System, error: float, budget: Budget) -> tuple[str, Forecast]:
+    """What to fit on, with what that would take. On a chain, it is the operator if its MPO fits."""
+    if isinstance(system, Network):
+        return _network_method(system, error, budget)
+    on_operator = forecast(system, certifying_tolerance(error), budget)
     if on_operator.memory <= budget.memory:
         return "operator", on_operator
-    return "product", _for_states(chain, held_out_count(chain.sites) + FIRST_SAMPLES, error, budget)
+    return "product", _for_states(
+        system, held_out_count(system.sites) + FIRST_SAMPLES, error, budget
+    )
+
+
+def _longest_share(system: System, fits: Callable[[System], bool]) -> float:
+    """About the greatest share of the time that fits, or zero."""
+    angles = system.drive.sizes if isinstance(system, Network) else system.couplings
+    low, high = 0.0, 1.0
+    # Bonds are large once a coupling has turned by a few radians.
+    share = min(2 / max(abs(angles).max(), 1e-9), 0.5)
+    while share > SHORTEST * high and (not low or high > 2.01 * low):
+        low, high = (share, high) if fits(system.scaled(share)) else (low, share)
+        share = min(2 * low, math.sqrt(low * high)) if low else share / 4
+        if not low and share < SHORTEST:
+            return 0.0
+    for _ in range(FINENESS):
+        share = math.sqrt(low * high)
+        low, high = (share, high) if fits(system.scaled(share)) else (low, share)
+    return low
+
+
+def refusal(
+    system: System,
+    time: float | None,
+    expected: Forecast,
+    budget: Budget,
+    predict: Callable[[System], Forecast],
+) -> str:
+    """Why the job does not fit, with the longest time that would."""
+    if isinstance(system, Network) and system.unitary is not None:
+        return expected.refusal(budget, "compile it in parts")
+    share = _longest_share(system, lambda it: predict(it).memory <= 0.8 * budget.memory)
+    if not share:
+        return "the target's terms join too many qubits that are far apart, at any time"
+    longest = share * (time or 1)
+    digits = 10.0 ** (math.floor(math.log10(abs(longest))) - 1)
+    shown = f"{math.trunc(longest / digits) * digits:g}" + ("" if time else " times that given")
+    return expected.refusal(budget, f"shorten it to the longest time that fits, about {shown}")
+
+
+def _require_room(job: Job, predict: Callable[[System], Forecast], expected: Forecast) -> None:
+    if expected.memory > job.budget.memory:
+        raise TooLargeError(refusal(job.system, job.options.time, expected, job.budget, predict))
+
+
+def _choose_for_network(job: Job, network: Network, error: float) -> None:
+    options, budget = job.options, job.budget
+    if "product" in (options.train, options.certify):
+        raise InputError(
+            "training or certifying on product states needs a Hamiltonian that is a chain"
+        )
+    method, expected = default_method(network, error, budget)
+    _require_room(job, lambda it: default_method(it, error, budget)[1], expected)
+    if method == "vectors":
+        job.training = VectorTarget(network, budget, [options.seed, TRAINING])
+        job.judge = VectorJudge(network, budget, options.seed)
 
 
 def choose_methods(job: Job, error: float, fitting: bool = True) -> None:
     """Move a job from the operator to states where it asks or needs to, or refuse it."""
-    options, chain, budget = job.options, job.chain, job.budget
+    options, chain, budget = job.options, job.system, job.budget
+    if isinstance(chain, Network):
+        return _choose_for_network(job, chain, error)
     if options.tied and chain.sites > 4 and not chain.shortened(4 + chain.sites % 2):
         raise InputError("--tied needs a uniform chain, or one that repeats every two qubits")
     if (options.samples or 0) > SAMPLE_LIMIT:
@@ -38,19 +121,21 @@ def choose_methods(job: Job, error: float, fitting: bool = True) -> None:
     asked = options.train if fitting else "product", options.certify
     default = "product"
     if asked != ("product", "product"):
-        expected = forecast(chain, certifying_tolerance(error), budget)
-        if expected.memory <= budget.memory:
-            default = "operator"
-        elif "operator" in asked:
-            raise TooLargeError(expected.refusal(budget))
+        expected = forecast(chain, tolerance := certifying_tolerance(error), budget)
+        if "operator" in asked:
+            _require_room(job, lambda it: forecast(it, tolerance, budget), expected)
+        default = "operator" if expected.memory <= budget.memory else "product"
     training = fitting and (options.train or default) == "product"
     count = (options.samples or FIRST_SAMPLES) * training
     held_out = held_out_count(chain.sites) * ((options.certify or default) == "product")
     if not count + held_out:
-        return
-    expected = _for_states(chain, count + held_out, error, budget)
-    if expected.memory > budget.memory:
-        raise TooLargeError(expected.refusal(budget))
+        return None
+
+    def predict(system: System) -> Forecast:
+        assert isinstance(system, Chain)
+        return _for_states(system, count + held_out, error, budget)
+
+    _require_room(job, predict, expected := predict(chain))
     if held_out:
         states = ProductPairs(chain, budget, [options.seed, HELD_OUT])
         job.judge = HeldOutJudge(states, held_out, ERROR_OVER_RISK["product"], budget)
@@ -61,3 +146,4 @@ def choose_methods(job: Job, error: float, fitting: bool = True) -> None:
         job.training = StateTarget(
             chain, budget, states, count, most, options.cost == "local", options.tied
         )
+    return None

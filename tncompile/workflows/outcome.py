@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from tncompile.hamiltonians.ordering import Evolution
+from tncompile.hamiltonians.arrangement import Placement
 from tncompile.risks.held_out import infidelities, overlaps
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import fitting_tolerance
@@ -50,17 +50,17 @@ def training_cost(target: StateTarget, candidate: Candidate) -> float:
 
 def outcome(
     job: Job,
-    evolution: Evolution,
+    placement: Placement,
     best: Candidate,
     name: str,
-    baseline: BaselineFigures,
+    baseline: BaselineFigures | None,
     reason: str,
 ) -> dict[str, Any]:
     """The fields of a `Result`."""
     options, training = job.options, None
     if isinstance(job.training, StateTarget) and not best.formula:
         training = TrainingFigures(job.training.count, training_cost(job.training, best))
-    return Evidence(evolution, job.judge, best.circuit, best.certificate).figures() | {
+    return Evidence(placement, job.judge, best.circuit, best.certificate).figures() | {
         "gate": options.gate,
         "two_qubit_depth": best.depth,
         "two_qubit_gates": best.gates,
@@ -71,8 +71,9 @@ def outcome(
         "target": name,
         "seed": options.seed,
         "options": asdict(options),
-        "ansatz": "formula" if best.formula else options.ansatz,
+        "ansatz": "formula" if best.formula else best.ansatz or options.ansatz,
         "total_error": options.gate_error and best.total_error(options.gate_error),
         "training": training,
+        "input_depth": None,
         "_program": best.program,
     }

@@ -56,13 +56,14 @@ def prune(job: Job, attempts: Attempts, fitted: Fitted) -> Fitted:
     fit, shape, depth = fitted.fit, fitted.shape, fitted.candidate.depth
     if not isinstance(shape, BlockShape) or shape.gate == "su4" or not depth or job.budget.stopped:
         return fitted
-    # A removal would break the ties, and refits on the local cost take too long.
-    if job.options.tied or job.options.cost == "local":
+    # A removal would break ties. Refits on the local cost take too long, and so does the metric
+    # off a line.
+    if job.options.tied or job.options.cost == "local" or not fit.ansatz.circuit.is_chain:
         return fitted
-    sites, error = job.chain.sites, job.options.error
+    sites, error = job.system.sites, job.options.error
     ceiling, price = AIM * cost_of(error) if error else math.inf, job.gate_cost or math.inf
     iterations_left = SECONDS_PER_SITE * sites / attempts.rehearsal.iteration_seconds(shape, sites)
-    counts = shape.block_counts(job.chain, fit.ansatz.circuit)
+    counts = shape.block_counts(job.system, fit.ansatz.circuit)
     attempts.polish(fit, shape, depth, 0, iterations=fit.iterations + REFIT_ITERATIONS)
     kept, optimism, failures = [fit], OPTIMISM, 0
     for _ in range(MAX_ROUNDS * (1 + shape.layers // 8)):
@@ -71,7 +72,7 @@ def prune(job: Job, attempts: Attempts, fitted: Fitted) -> Fitted:
         # One CZ is no weaker than two, so a CZ block loses its last two together.
         fewer = np.maximum(counts - 1, 0) if shape.gate == "rzz" else np.where(counts == 3, 2, 0)
         rises = _removal_costs(shape, fit.ansatz, fewer, fit.cost) / optimism
-        chosen = _choose(fit.ansatz.bonds, rises, counts - fewer, ceiling - fit.cost, price)
+        chosen = _choose(fit.ansatz.circuit.bonds, rises, counts - fewer, ceiling - fit.cost, price)
         if not chosen:
             break
         trial_counts = counts.copy()

@@ -9,8 +9,8 @@ import numpy as np
 
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
-from tncompile.circuits.starts import Recipe, Shape, formula_recipes, random_recipes
-from tncompile.hamiltonians.chain import Chain
+from tncompile.circuits.network import System
+from tncompile.circuits.starts import Recipe, Shape, formula_recipes
 from tncompile.workflows.fit import Fit, cost_for, error_of
 from tncompile.workflows.job import Job
 from tncompile.workflows.rehearsal import Rehearsal
@@ -35,8 +35,8 @@ class WarmStart:
     parent: "Entrant"
     share_before: float
 
-    def ansatz(self, chain: Chain, parent: Ansatz) -> Ansatz:
-        return self.shape.from_circuit(chain, parent.circuit, self.share_before)
+    def ansatz(self, system: System, parent: Ansatz) -> Ansatz:
+        return self.shape.from_circuit(system, parent.circuit, self.share_before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,19 +76,18 @@ class Race:
         return next((it for it in self.standings[depth] if it.start.shape.kind == kind), None)
 
     def _ranked_recipes(self, shape: Shape, expected: float) -> list[Recipe]:
-        """The best recipe of each scheme, kind of splitting and parity, by its cost as it is."""
+        """The best recipe of each family, by its cost as it is."""
         by_wiring, costs = {}, {}
-        for recipe in formula_recipes(self._rehearsal.chain, shape):
-            ansatz = recipe.ansatz(self._rehearsal.chain)
-            if (wiring := ansatz.bonds.tobytes()) not in by_wiring:
+        for recipe in formula_recipes(self._rehearsal.system, shape):
+            ansatz = recipe.ansatz(self._rehearsal.system)
+            if (wiring := ansatz.pairs.tobytes()) not in by_wiring:
                 by_wiring[wiring] = cost_for(self._rehearsal.target, ansatz, max(expected, 1e-6))
             costs[recipe] = by_wiring[wiring].value(ansatz.circuit.blocks)
             if self._job.budget.stopped:
                 break
-        distinct: dict[tuple[str, bool, int], Recipe] = {}
+        distinct: dict[object, Recipe] = {}
         for recipe in sorted(costs, key=costs.__getitem__):
-            splitting = recipe.splitting
-            distinct.setdefault((recipe.scheme, splitting.by_bonds, splitting.first_parity), recipe)
+            distinct.setdefault(recipe.family, recipe)
         return list(distinct.values())
 
     def _warm_starts(self, shape: Shape, depth: int) -> list[WarmStart]:
@@ -102,14 +101,14 @@ class Race:
 
     def _enter(self, start: Recipe | WarmStart, expected: float) -> Entrant:
         if isinstance(start, WarmStart):
-            ansatz = start.ansatz(self._rehearsal.chain, start.parent.fit.ansatz)
+            ansatz = start.ansatz(self._rehearsal.system, start.parent.fit.ansatz)
         else:
-            ansatz = start.ansatz(self._rehearsal.chain)
+            ansatz = start.ansatz(self._rehearsal.system)
         return Entrant(start, Fit(self._rehearsal.target, ansatz, expected))
 
     def _seconds(self, entrant: Entrant) -> float:
         """The nominal time of one of its iterations."""
-        return self._rehearsal.iteration_seconds(entrant.start.shape, self._rehearsal.chain.sites)
+        return self._rehearsal.iteration_seconds(entrant.start.shape, self._rehearsal.system.sites)
 
     def _halve(self, alive: list[Entrant], depth: int, enough: float, worthwhile: float) -> None:
         """Give the entrants ever more iterations, and drop the worse ones each time."""
@@ -175,7 +174,7 @@ class Race:
         )
         yield heat(others[:count], min(worthwhile, 1.2 * leader.fit.cost))
         model = next(it.start for it in standings if isinstance(it.start, Recipe))
-        draws = random_recipes(model, self._random)
+        draws = model.variations(self._random)
         for _ in range(MAX_RANDOM_HEATS):
             spent = sum(it.fit.iterations + 3 for it in standings)
             if spent + RANDOM_HEAT * TYPICAL_ITERATIONS / 2 > iterations:

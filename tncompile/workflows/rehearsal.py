@@ -1,4 +1,4 @@
-"""A short chain that stands in for the whole one, and what it foretells about the job."""
+"""A short system that stands in for the whole one, and what it foretells about the job."""
 
 import math
 from dataclasses import replace
@@ -6,13 +6,18 @@ from dataclasses import replace
 import numpy as np
 
 from tncompile.circuits.blocks import block_shapes
+from tncompile.circuits.network import PERIOD, Network, System
 from tncompile.circuits.starts import Shape
 from tncompile.circuits.trotter import trotter_shapes
-from tncompile.engines.choice import cheapest_pair_plan, cheapest_plan
+from tncompile.engines.choice import cheapest_pair_plan, cheapest_plan, wide_plan
+from tncompile.engines.vectors import VectorEngine
+from tncompile.hamiltonians.chain import Chain
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import Target
+from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
-from tncompile.tensors.mpo import Mpo, compress
+from tncompile.tensors.mpo import compress
+from tncompile.workflows.fit import Training
 from tncompile.workflows.job import Job
 
 SHORT_SITES = 10  # on 8, starts finish in another order than on a long chain
@@ -27,57 +32,80 @@ MAX_DEPTH = 3 * MAX_LAYERS
 
 
 class Rehearsal:
-    """A short copy of a chain that repeats a pattern, or the hardest stretch of any other.
+    """A short copy of a system that repeats a pattern, or the hardest stretch of any other.
 
-    `scale` turns a cost here into a guess at the cost on the whole chain, which may be as low as
+    `scale` turns a cost here into a guess at the cost on the whole, which may be as low as
     `hope` times that guess. `expected` is the cost here that the search is likely to end at.
     Training on states has no stand-in: the starts are chosen on the training data alone,
     by the global cost, which is much the cheaper.
     """
 
     def __init__(self, job: Job, expected_error: float, sites: int = SHORT_SITES) -> None:
-        self._job, self._expected_error, chain = job, expected_error, job.chain
-        sites += (chain.sites + sites) % 2
-        if isinstance(job.training, StateTarget):
-            sites = chain.sites
-        self.is_whole = chain.sites <= sites
-        pattern = None if self.is_whole else chain.shortened(sites)
-        self.is_pattern = pattern is not None
-        self.chain = pattern or chain.hardest_window(sites)
-        self.target = job.training if self.is_whole else Target(self.chain, job.budget)
-        if isinstance(self.target, StateTarget) and self.target.local:
+        self._job, self._expected_error, whole = job, expected_error, job.system
+        self.period = 2 if isinstance(whole, Chain) else PERIOD
+        sites += (whole.sites - sites) % self.period
+        pattern = whole.shortened(sites) if sites < whole.sites else None
+        # A window tells little about a network that is not much larger.
+        small = isinstance(whole, Network) and not pattern and whole.sites <= 2 * SHORT_SITES
+        if isinstance(job.training, StateTarget) or small:
+            pattern, sites = None, whole.sites
+        self.system: System = pattern or whole.hardest_window(sites)
+        self.is_whole, self.is_pattern = self.system is whole, pattern is not None
+        self.target: Training = job.training
+        if (
+            isinstance(self.system, Network)
+            and self.system.sites < LONG_SITES
+            and not self.is_whole
+        ):
+            self.target = VectorTarget(self.system, job.budget, job.options.seed)
+        elif not self.is_whole:
+            self.target = Target(self.system, job.budget)
+        elif isinstance(self.target, StateTarget) and self.target.local:
             self.target = replace(self.target, local=False)
-        load = self.chain.load()
-        self.scale = chain.load() / load if load else chain.sites / self.chain.sites
+        load = self.system.load()
+        self.scale = whole.load() / load if load else whole.sites / self.system.sites
         self.hope = 1.0 if self.is_whole or self.is_pattern else WINDOW_HOPE
         self.expected = expected_error / self.scale
-        coarse = self.target.coarse(self.expected)
-        self._sample = coarse if isinstance(coarse, Mpo) else coarse.outputs.members[0]
 
     def lengthened(self) -> "Rehearsal":
         return Rehearsal(self._job, self._expected_error, LONG_SITES)
 
     def least_depth(self, error: float) -> int:
-        """A depth below which a circuit has too few gates across two neighbouring bonds.
+        """On a chain, a depth below which a circuit has too few gates across two bonds in a row.
 
         A gate multiplies the Schmidt rank across its bond by at most 2, or 4 for an su4.
         """
-        loose = compress(self._sample, math.sqrt(error * self.chain.sites))
+        if isinstance(self.system, Network) or isinstance(self.target, VectorTarget):
+            return 0
+        if isinstance(self.target, Target):
+            sample = self.target.coarse(self.expected)
+        else:
+            sample = self.target.coarse(self.expected).outputs.members[0]
+        loose = compress(sample, math.sqrt(error * self.system.sites))
         # What each bond may lose depends on the others, so half of its rank is forgiven.
         bits = np.log2([max(len(tensor) / 2, 1) for tensor in loose.tensors])
         gates = np.ceil(bits / (2 if self._job.options.gate == "su4" else 1))
         return int((gates[1:] + gates[:-1]).max())
 
+    def _engine_cost(self, shape: Shape, sites: int) -> tuple[float, float]:
+        target, error, system = self.target, self.expected, self.system
+        if isinstance(target, VectorTarget) and sites > system.sites:
+            target, error = self._job.training, self._expected_error
+        if isinstance(target, StateTarget):
+            pairs = target.coarse(error)
+            _, work, size = cheapest_pair_plan(pairs, shape.layers, shape.rank)
+            return work / max(len(pairs) / USUAL_STATES, 1), size
+        if isinstance(target, VectorTarget):
+            work, size = VectorEngine.cost(sites, shape.layers)
+            return work * target.count, size * target.count
+        bond = target.coarse(error).bond_dimension
+        if isinstance(system, Network) and not system.on_line:
+            return wide_plan(sites, bond, system.crossing * shape.layers)[1:]
+        return cheapest_plan(sites, bond, shape.layers, shape.rank)[1:]
+
     def iteration_seconds(self, shape: Shape, sites: int) -> float:
         """The nominal time of an iteration, which is infinite if it does not fit in memory."""
-        if isinstance(self.target, StateTarget):
-            pairs = self.target.coarse(self.expected)
-            _, work, size = cheapest_pair_plan(pairs, shape.layers, shape.rank)
-            work /= max(len(pairs) / USUAL_STATES, 1)
-        else:
-            _, work, size = cheapest_plan(
-                sites, self._sample.bond_dimension, shape.layers, shape.rank
-            )
+        work, size = self._engine_cost(shape, sites)
         metric_size = 2000 * sites * shape.layers**2 * shape.rank**2
         if size + metric_size > self._job.budget.memory:
             return math.inf
@@ -85,11 +113,11 @@ class Rehearsal:
         return work / NOMINAL_RATE + SECONDS_PER_ITERATION + per_site * sites
 
     def shapes(self, depth: int) -> list[Shape]:
-        """The structures at this depth that an engine can afford on the whole chain."""
-        job, sites = self._job, self._job.chain.sites
+        """The structures at this depth that an engine can afford on the whole system."""
+        job, sites = self._job, self._job.system.sites
         shapes: list[Shape] = list(
-            trotter_shapes(job.chain, depth, job.options.gate, job.conserving)
-            if job.options.ansatz == "trotter"
+            trotter_shapes(job.system, depth, job.options.gate, job.conserving)
+            if job.options.ansatz == "trotter" and isinstance(job.system, Chain)
             else block_shapes(depth, job.options.gate, job.conserving)
         )
         return [

@@ -9,7 +9,7 @@ import numpy as np
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.export.program import Program
-from tncompile.hamiltonians.ordering import Evolution
+from tncompile.hamiltonians.arrangement import Placement
 from tncompile.risks.averages import haar_risk
 from tncompile.risks.certificate import Certificate, Judge, Risks
 from tncompile.tensors.machine import own_machine
@@ -51,15 +51,15 @@ class TrainingFigures:
 class Evidence:
     """What a circuit was measured against, and with what outcome."""
 
-    evolution: Evolution
+    placement: Placement
     judge: Judge
     circuit: Circuit
     certificate: Certificate
 
     def figures(self, circuit_phase: float = 0.0) -> dict[str, Any]:
         """The fields of a `Verification` that follow from the measurement alone."""
-        certificate, layout = self.certificate, self.evolution.layout
-        phase = certificate.phase + self.evolution.phase - circuit_phase
+        certificate, layout = self.certificate, self.placement.layout
+        phase = certificate.phase + self.placement.phase - circuit_phase
         return {
             "qubits": len(layout),
             "error": certificate.error,
@@ -100,6 +100,8 @@ class Verification(Report):
     @cached_property
     def _risks(self) -> Risks:
         evidence = self._evidence
+        if (certificate := evidence.certificate).is_nil:
+            return Risks(certificate.measured, certificate.upper, np.zeros(self.qubits))
         with own_machine():
             return evidence.judge.risks(evidence.circuit, evidence.certificate)
 
@@ -129,6 +131,7 @@ class Result(Verification, Exportable):
     ansatz: str
     total_error: float | None
     training: TrainingFigures | None
+    input_depth: int | None
     _program: Program = field(repr=False)
 
     def to_qiskit(self) -> Any:

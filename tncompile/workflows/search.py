@@ -22,7 +22,7 @@ class Search:
         self._depths = [depth for depth in depths if self._attempts.rehearsal.shapes(depth)]
 
     def _is_cheap(self, depth: int) -> bool:
-        sites, seconds = self._job.chain.sites, self._attempts.rehearsal.iteration_seconds
+        sites, seconds = self._job.system.sites, self._attempts.rehearsal.iteration_seconds
         dearest = max(seconds(shape, sites) for shape in self._attempts.race.shapes(depth))
         return dearest <= CHEAP_SECONDS_PER_SITE * sites
 
@@ -88,7 +88,7 @@ class Search:
     def least_noisy(self, to_beat: float) -> Candidate | None:
         """The fit whose error and gate noise are least together."""
         job, attempts, error = self._job, self._attempts, self._job.options.error
-        per_layer = job.gate_cost * job.chain.coupled.sum() / 2
+        per_layer = job.gate_cost * job.system.gates_per_layer
         found = [fitted] if error and (fitted := self._ladder(error)) else []
         if error and not found:
             return None

@@ -16,7 +16,7 @@ ADVICE = {
     "verified": "raise --error, or use a better circuit",
 }
 
-
+METHODS = {"operator": "target", "product": "product states", "vectors": "dense vectors"}
 KINDS = {"exact": "exact", "bound": "an upper bound", "estimate": "an estimate"}
 
 
@@ -79,9 +79,15 @@ def summarise(result: Verification | Learned) -> str:
         lines.append(
             f"training cost {result.training.cost:.3g} on {result.training.samples} product states"
         )
+    if isinstance(result, Result) and result.total_error is not None:
+        lines.append(f"total with gate noise {result.total_error:.3g} (an estimate)")
+    if isinstance(result, Result) and result.input_depth is not None:
+        lines.append(
+            f"the input is written as it is, in {result.gate} gates: {result.stop_reason}"
+            if result.ansatz == "input"
+            else f"the input has depth {result.input_depth} in {result.gate} gates"
+        )
     if isinstance(result, Result) and result.baseline:
-        if result.total_error is not None:
-            lines.append(f"total with gate noise {result.total_error:.3g} (an estimate)")
         lines.append(
             "Best Trotter circuit (product formula)"
             + (", which is the one written:" if result.ansatz == "formula" else ":")
@@ -124,7 +130,8 @@ def shortfall(result: Verification | Learned) -> str:
     if isinstance(result, Learned):
         return _unlearned(result)
     limited = result.options.get("depth") is not None
-    otherwise = "raise --depth or --error" if limited else "raise --error or shorten --time"
+    sooner = " or shorten --time" * (result.options.get("time") is not None)
+    otherwise = "raise --depth or --error" if limited else f"raise --error{sooner}"
     if result.options.get("samples"):
         otherwise += ", or give more --samples"
     return (
@@ -134,19 +141,27 @@ def shortfall(result: Verification | Learned) -> str:
 
 
 def summarise_inspection(found: Inspection) -> str:
-    lines = [
-        f"qubits: {found.qubits}",
-        f"terms: {found.terms}, on up to {found.max_weight} qubits each",
-    ]
-    if found.layout is not None:
+    lines = [f"qubits: {found.qubits}"]
+    if found.terms is not None:
+        lines.append(f"terms: {found.terms}, on up to {found.max_weight} qubits each")
+    if found.blocks is not None:
+        lines.append(f"circuit: {found.blocks} two-qubit blocks, {found.measurements} measurements")
+    if found.layout is not None and found.coupling is not None:
         in_order = found.layout == tuple(range(found.qubits))
         order = "in the order of their numbers" if in_order else " ".join(map(str, found.layout))
-        lines.append(f"geometry: an open chain of qubits {order}")
+        site_of = {qubit: site for site, qubit in enumerate(found.layout)}
+        on_line = all(site_of[second] == site_of[first] + 1 for first, second in found.coupling)
+        lines.append(f"geometry: {found.geometry}")
+        lines.append(f"layout: qubits {order}")
+        lines.append(
+            f"gates: on {len(found.coupling)} edges" + " between neighbours in the layout" * on_line
+        )
+    if found.conserves_number is not None:
         lines.append(f"conserves number: {'yes' if found.conserves_number else 'no'}")
     if found.fits and found.memory_bytes is not None:
+        bond = f"bond {found.bond_dimension:.0f}, " if found.bond_dimension else ""
         lines.append(
-            f"{'target' if found.train == 'operator' else 'product states'} "
-            f"(estimates): bond {found.bond_dimension:.0f}, "
+            f"{METHODS[found.train or '']} (estimates): {bond}"
             f"{found.memory_bytes / 2**20:,.0f} MiB, {found.target_seconds:.1f} s to build"
         )
     if found.least_states:

@@ -1,19 +1,20 @@
-"""Certify any chain circuit against a Hamiltonian."""
+"""Certify any circuit against a target."""
 
 from collections.abc import Callable
 
-from tncompile.circuits.circuit import fuse
+import numpy as np
+
 from tncompile.circuits.weyl import two_qubit_depth
 from tncompile.errors import InputError
 from tncompile.export.qasm_reader import load_circuit
 from tncompile.files import FilePath, check_outputs, write_files
-from tncompile.hamiltonians.load import describe, load_hamiltonian
-from tncompile.hamiltonians.ordering import arrange
+from tncompile.hamiltonians.load import describe
 from tncompile.options import Options
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import own_machine
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
+from tncompile.workflows.problem import read_problem
 from tncompile.workflows.result import Evidence, Verification
 
 FIRST_GUESS = 0.01  # a coarse target is quick, and shows how fine the next must be
@@ -27,39 +28,40 @@ def verify(
     error: float | None = None,
     certify: str | None = None,
     qubits: int | None = None,
+    qubit_order: str | None = None,
+    key: str | None = None,
     report: FilePath | None = None,
     seed: int = 0,
     quiet: bool = False,
     progress: Callable[[Progress], None] | None = None,
 ) -> Verification:
-    """Measure the error of a circuit, whoever made it, against exp(−i·target·time).
+    """Measure the error of a circuit, whoever made it, against any target that `compile` takes.
 
     `circuit` is an OpenQASM 2 or 3 file or text, or a Qiskit circuit. With `error`, the result's
     `met` says whether the circuit is certified to meet it. Bad input raises `InputError`.
     """
-    options = Options.checked(time=time, error=error, certify=certify, qubits=qubits, seed=seed)
+    options = Options.checked(
+        time=time, error=error, certify=certify, qubits=qubits, qubit_order=qubit_order, key=key,
+        seed=seed,
+    )  # fmt: skip
     check_outputs([report], inputs=[target, circuit])
     with own_machine() as budget:
-        hamiltonian, loaded = load_hamiltonian(target, options.qubits), load_circuit(circuit)
-        if loaded.qubits != hamiltonian.qubits:
+        loaded = load_circuit(circuit)
+        pairs = [(min(where), max(where)) for where, _ in loaded.gates if len(where) == 2]
+        problem, depth = read_problem(target, options, sorted(set(pairs))), two_qubit_depth(pairs)
+        if loaded.qubits != len(problem.layout):
             hint = f"; if the rest are idle, give --qubits {loaded.qubits}"
             raise InputError(
-                f"the circuit has {loaded.qubits} qubits, but the Hamiltonian has "
-                f"{hamiltonian.qubits}{hint * (loaded.qubits > hamiltonian.qubits)}"
+                f"the circuit has {loaded.qubits} qubits, but the target has "
+                f"{len(problem.layout)}{hint * (loaded.qubits > len(problem.layout))}"
             )
-        pairs = [where for where, _ in loaded.gates if len(where) == 2]
-        evolution, depth = arrange(hamiltonian, options.time, pairs), two_qubit_depth(pairs)
-        job = Job.on_operator(Target(evolution.chain, budget), options, None if quiet else progress)
+        job = Job.on_operator(Target(problem.system, budget), options, None if quiet else progress)
         choose_methods(job, FIRST_GUESS, fitting=False)
         job.tell("certifying", depth)
-        site_of = {qubit: site for site, qubit in enumerate(evolution.layout)}
-        on_sites = (
-            (tuple(map(site_of.__getitem__, where)), matrix) for where, matrix in loaded.gates
-        )
-        blocks = fuse(evolution.chain.sites, on_sites)
+        blocks = loaded.on_sites(np.argsort(problem.layout).tolist())
         certificate = job.judge.certify(blocks, FIRST_GUESS)
         result = Verification(
-            **Evidence(evolution, job.judge, blocks, certificate).figures(loaded.phase),
+            **Evidence(problem, job.judge, blocks, certificate).figures(loaded.phase),
             gate="+".join(loaded.two_qubit_names) or None,
             two_qubit_depth=depth,
             two_qubit_gates=len(pairs),
@@ -70,7 +72,8 @@ def verify(
             target=describe(target),
             seed=options.seed,
             options={
-                name: getattr(options, name) for name in ("time", "error", "certify", "qubits")
+                name: getattr(options, name)
+                for name in ("time", "error", "certify", "qubits", "qubit_order", "key")
             },
         )
         if report is not None:

@@ -1,0 +1,246 @@
+"""Fit the angles of a network's product formula, and drop the terms that the error can spare.
+
+The gates that route a term do not change its rotation, so the fit runs on the rotations alone.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.formulas import STRANG
+from tncompile.circuits.network import Network
+from tncompile.circuits.routing import Routing, pass_angles, routings
+from tncompile.circuits.sweeps import Sweep
+from tncompile.circuits.weyl import native_depth
+from tncompile.engines.rotations import RotationEngine
+from tncompile.optimize.descent import Descent
+from tncompile.targets.vector_target import VectorTarget
+from tncompile.tensors.machine import NOMINAL_RATE
+from tncompile.tensors.matrices import Array
+from tncompile.workflows.fit import cost_of, error_of
+from tncompile.workflows.job import Candidate, Job
+
+WINDOW, WHOLE_SITES, MOST_SITES = 12, 14, 16
+ITERATIONS, PATIENCE, CONVERGED = 150, 6, 0.03
+FIT_SECONDS = 40  # nominal, for one fit
+ROUTINGS = 2
+THINNINGS, MEASUREMENTS = 5, 4
+AIM = 0.9  # of the goal
+
+
+@dataclass(frozen=True)
+class _Tuned:
+    """`angles` has a row for each pass, and a column for each of the `kept` terms."""
+
+    sweep: Sweep
+    kept: Array
+    angles: Array
+    cost: float
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        return self.sweep.circuit(self.angles)
+
+
+def _start(network: Network, sweep: Sweep, passes: int) -> Array:
+    """A formula's angles. A linked group at either end is walked both ways, so both get some."""
+    used = np.ones((passes + 3, len(network.drive.strings)), bool)
+    used[[0, 1, -1]] = False
+    if len(sweep.groups) > 1:
+        for row, group in (1, sweep.groups[0]), (-1, sweep.groups[-(passes % 2)]):
+            used[row, group.terms] = group.is_linked
+    angles = np.zeros(used.shape)
+    for pattern in np.unique(used, axis=1).T:
+        alike = (pattern == used.T).all(axis=1)
+        angles[:, alike] = pass_angles(network, 1.0 * pattern)[:, alike]
+    return angles
+
+
+def _stretches(network: Network) -> Iterator[tuple[int, int]]:
+    """First sites and widths of windows that hold every term, or none if some are too wide."""
+    low, high = network.drive.spans.T
+    width = max(WINDOW, int((high - low).max(initial=0)) + 1)
+    if network.sites <= (WHOLE_SITES if width == WINDOW else MOST_SITES):
+        yield 0, network.sites
+    elif width <= WHOLE_SITES:
+        left = np.ones(len(low), bool)
+        while left.any():
+            start = min(int(low[left].min()), network.sites - width)
+            yield start, width
+            left &= high >= start + width
+
+
+class Tuner:
+    """Free coefficients for the shallowest routings whose circuits are products of rotations."""
+
+    def __init__(self, job: Job, network: Network) -> None:
+        self._job, self._network = job, network
+        self._targets = {
+            start: VectorTarget(
+                network.window(start, width), job.budget, job.options.seed, 2 * (width == WINDOW)
+            )
+            for start, width in _stretches(network)
+        }
+        usable = [
+            it
+            for it in routings(network, job.conserving)
+            * (bool(self._targets) and not job.conserving)
+            if it.repeats == 1 and it.sweep(network).rotations is not None
+        ]
+        depths = {
+            it: native_depth(it.circuit(network, STRANG, 1), job.options.gate) for it in usable
+        }
+        self._routings = sorted(depths, key=depths.__getitem__)[:ROUTINGS]
+
+    def _descend(
+        self, engine: RotationEngine, angles: Array, enough: float, iterations: float
+    ) -> tuple[Array, float]:
+        descent = Descent(angles, engine.derivatives, np.add, lambda *_: lambda slope: slope / 4)
+        costs = [descent.value]
+        while (
+            costs[-1] > enough
+            and len(costs) < iterations
+            and not self._job.budget.stopped
+            and descent.iterate()
+        ):
+            costs.append(descent.value)
+            if len(costs) > PATIENCE and costs[-1] > (1 - CONVERGED) * costs[-1 - PATIENCE]:
+                break
+        return descent.point, max(descent.value, 0.0)
+
+    def _fit(self, routing: Routing, passes: int, kept: Array, goal: float) -> _Tuned | None:
+        network = replace(self._network, drive=self._network.drive.chosen(kept))
+        sweep = routing.sweep(network)
+        if (order := sweep.rotations) is None:
+            return None
+        angles = _start(network, sweep, passes)
+        terms = np.concatenate([order[:: -1 if row % 2 else 1] for row in range(len(angles))])
+        rows = np.repeat(np.arange(len(angles)), len(order))
+        cost = load = 0.0
+        for start, target in self._targets.items():
+            sites, (low, high) = target.system.sites, network.drive.spans.T
+            inside = (low >= start) & (high < start + sites)
+            chosen = inside[terms] & (angles[rows, terms] != 0)
+            work, size = RotationEngine.cost(sites, int(inside.sum()))
+            seconds = len(self._targets) * target.count * work * chosen.sum() / NOMINAL_RATE
+            if size > self._job.budget.memory or seconds > FIT_SECONDS / PATIENCE:
+                return None
+            strings = network.drive.chosen(np.flatnonzero(inside), -start).strings
+            engine = RotationEngine(
+                target.coarse(goal or 1e-10), strings, (np.cumsum(inside) - 1)[terms[chosen]]
+            )
+            places, share = (
+                (rows[chosen], terms[chosen]),
+                target.system.load() / (self._network.load() or 1),
+            )
+            angles[places], part = self._descend(
+                engine,
+                angles[places],
+                goal * share / 4,
+                min(FIT_SECONDS / (seconds + 1e-9), ITERATIONS),
+            )
+            cost, load = cost + part, load + share
+            self._job.tell("fitting a formula's angles", None, error_of(cost / (load or 1)))
+        return _Tuned(sweep, kept, angles, cost / (load or 1))
+
+    def _fits(self, routing: Routing, goal: float) -> Iterator[tuple[int, _Tuned]]:
+        """Ever longer formulas with all their terms."""
+        everything = np.arange(len(self._network.drive.strings))
+        stride = 1 + (len(routing.sweep(self._network).groups) == 1)
+        passes = stride
+        while not self._job.budget.stopped and (
+            tuned := self._fit(routing, passes, everything, goal)
+        ):
+            yield passes, tuned
+            passes += stride * (1 + passes // 8)
+
+    def _depth(self, tuned: _Tuned) -> int:
+        return native_depth(tuned.circuit, self._job.options.gate)
+
+    def _thinned(self, routing: Routing, passes: int, whole: _Tuned, goal: float) -> list[_Tuned]:
+        """Fits without the weakest terms, from a search for the most that can go."""
+        weights = np.where(
+            self._network.drive.weights > 1, abs(whole.angles).sum(axis=0) ** 2, np.inf
+        )
+        order = np.argsort(weights, kind="stable")
+        lost, found, allowed = np.cumsum(weights[order]), [whole], goal - whole.cost
+        low, high = 0, int(np.isfinite(lost).sum()) + 1
+        for _ in range(THINNINGS):
+            dropped = int(np.searchsorted(lost, allowed))
+            if not low < dropped < high and (dropped := (low + high) // 2) == low:
+                break
+            if self._job.budget.stopped or not (
+                tuned := self._fit(routing, passes, np.sort(order[dropped:]), goal)
+            ):
+                break
+            found.append(tuned)
+            low, high = (dropped, high) if tuned.cost <= goal else (low, dropped)
+            allowed = (
+                0.97
+                * lost[dropped - 1]
+                * (goal - whole.cost)
+                / max(tuned.cost - whole.cost, goal / 100)
+            )
+            if high - low <= 1 + len(order) // 50 or 0.93 * goal < tuned.cost <= goal:
+                break
+        return found
+
+    def shallowest(self, error: float, limit: float) -> Candidate | None:
+        """The shallowest fit within the depth that meets the error."""
+        goal, found = AIM * cost_of(error), list[tuple[int, _Tuned]]()
+        for routing in self._routings:
+            bar, last = min([limit, *(depth for depth, it in found if it.cost <= goal)]), math.inf
+            for passes, whole in self._fits(routing, goal):
+                thinned = (
+                    self._thinned(routing, passes, whole, goal) if whole.cost <= goal else [whole]
+                )
+                found += (fits := [(self._depth(it), it) for it in thinned])
+                least = min(depth for depth, it in fits if it.cost <= goal or it is whole)
+                # More passes leave room to drop more terms, while the fit's own error is large.
+                if least > min(bar, last) or whole.cost < goal / 2:
+                    break
+                last = least if whole.cost <= goal else last
+        stretch = 1.0  # a measured cost over the fit's own
+        for _ in range(MEASUREMENTS):
+            hopeful = [
+                it for it in found if it[0] <= limit and it[1].cost * stretch <= cost_of(error)
+            ]
+            if not hopeful:
+                break
+            depth, tuned = min(hopeful, key=lambda it: (it[0], it[1].cost))
+            self._job.tell("certifying", depth, error_of(tuned.cost))
+            if (candidate := self._measure(tuned)).meets(error):
+                return candidate
+            stretch = max(stretch, cost_of(candidate.certificate.upper) / max(tuned.cost, 1e-16))
+        return None
+
+    def lowest(self, limit: float) -> Candidate | None:
+        """The fit with the lowest error within the depth."""
+        found = []
+        for routing in self._routings:
+            for passes, tuned in self._fits(routing, 0):
+                if (depth := self._depth(tuned)) <= limit:
+                    found.append(tuned)
+                    if tuned.cost > 1e-12:
+                        continue
+                order = np.argsort(
+                    -np.where(
+                        self._network.drive.weights > 1, abs(tuned.angles).sum(axis=0), np.inf
+                    )
+                )
+                for _ in range(THINNINGS):
+                    order = order[: int(0.97 * len(order) * limit / max(depth, 1))]
+                    if depth <= limit or not (
+                        fewer := self._fit(routing, passes, np.sort(order), 0)
+                    ):
+                        break
+                    found += [fewer] * ((depth := self._depth(fewer)) <= limit)
+                break
+        return self._measure(min(found, key=lambda it: it.cost)) if found else None
+
+    def _measure(self, tuned: _Tuned) -> Candidate:
+        return replace(self._job.measure(tuned.circuit, error_of(tuned.cost)), ansatz="trotter")
