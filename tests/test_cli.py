@@ -106,7 +106,7 @@ def test_a_failed_write_leaves_the_old_file(run, monkeypatch):
         ("ising:n=50 --time 2", "fits: yes"),
         ("ising:n=50", "give --time"),
         ("heisenberg:n=100 --time 20", "fits: no: the target is too entangled"),
-        ("ising:n=6,periodic=true --time 1", "fits: no: the Hamiltonian has a ring"),
+        ("ising:n=6,periodic=true --time 1", "geometry: a ring"),
     ],
 )
 def test_inspect_succeeds_whenever_it_can_read(run, line, words):

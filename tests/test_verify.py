@@ -63,7 +63,6 @@ def test_a_files_own_definitions_and_gate_directions_count():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (HEADER + "cx q[0],q[2];", "ring"),
         (HEADER + "measure q[1] -> c[1];\nx q[1];", "mid-circuit measurement"),
         (HEADER + "reset q[0];", "'reset'"),
         (HEADER + "if(c==1) x q[0];", "'if_else'"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tncompile.circuits.circuit import Circuit
 from tncompile.engines.choice import Plan, circuit_plan
 from tncompile.risks.averages import damped_weight, site_weights
-from tncompile.risks.certificate import Certificate, Risks, within
+from tncompile.risks.certificate import EXACT_FRACTION, Certificate, Risks, within
 from tncompile.targets.circuit_mpo import circuit_factors
 from tncompile.targets.evolution import squaring_cost
 from tncompile.targets.target import Target, certifying_tolerance
@@ -53,15 +53,21 @@ def _mismatch(target: Mpo, circuit: Circuit, tolerance: float) -> Mpo:
 
 @dataclass(frozen=True)
 class OperatorJudge:
+    """With a `looseness` above one, the target is that much coarser, and figures are bounds."""
+
     target: Target
+    looseness: float = 1.0
+
+    def _tolerance(self, error: float) -> float:
+        return self.looseness * certifying_tolerance(error)
 
     def prepare(self, error: float) -> None:
-        self.target.fine(certifying_tolerance(error))
+        self.target.fine(self._tolerance(error))
 
     def certify(self, circuit: Circuit, expected_error: float) -> Certificate:
         """Measure against ever finer targets, until the figure is exact or stays as it is."""
         target = self.target
-        tolerance, last_deviation = certifying_tolerance(expected_error), math.inf
+        tolerance, last_deviation = self._tolerance(expected_error), math.inf
         # The guess may be too low, so a target that is at hand and nearly fine enough gets a try.
         mpo = target.fine(
             math.inf if target.deviation < 3 * tolerance else TARGET_SHARE * tolerance
@@ -72,9 +78,12 @@ class OperatorJudge:
             deviation = mpo.deviation + own_deviation
             certificate = within(overlap, deviation, circuit)
             measured, uncertainty = certificate.measured, certificate.uncertainty
-            if certificate.is_exact or deviation > 0.8 * last_deviation:
+            enough = (
+                certificate.is_exact or uncertainty <= self.looseness * EXACT_FRACTION * measured
+            )
+            if enough or deviation > 0.8 * last_deviation:
                 return certificate
-            needed = certifying_tolerance(max(measured - uncertainty, measured / 2))
+            needed = self._tolerance(max(measured - uncertainty, measured / 2))
             tolerance, last_deviation = min(needed, 0.75 * deviation), deviation
             mpo = target.fine(TARGET_SHARE * tolerance)
 

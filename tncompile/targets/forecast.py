@@ -18,6 +18,8 @@ from tncompile.tensors.mpo import Mpo
 PROBE_SITES, WIDEST_PROBE = 16, 48
 # The probe may stop at the first bond if the job clearly fits, and always stops at the second.
 QUICK_BOND, CAREFUL_BOND = 16, 64
+PROBE_WORK = 0.8 * NOMINAL_RATE  # for one squaring
+LEAST_RISE, GROWTH_PER_RADIAN = 0.15, 0.4  # of log χ, as measured on ladders and fermion chains
 MAX_SUM_BOND = 100  # of a Hamiltonian's own MPO
 
 
@@ -63,16 +65,38 @@ def _of_circuit(network: Network, circuit: Circuit, tolerance: float) -> Forecas
     return _last_product(network, last**0.8, last)
 
 
-def _window(system: System) -> System:
-    """The hardest stretch, with coefficients that do not change with the time."""
-    if isinstance(system, Chain):
-        return system.hardest_window(PROBE_SITES)
-    drive = system.drive
-    reach = int(np.diff(drive.spans).max(initial=0))
-    steady = replace(
-        system, drive=drive if drive.is_constant else Drive(drive.strings, drive.sizes[None])
+def _of_drive(network: Network, tolerance: float, budget: Budget) -> Forecast:
+    """A network's bond rises in jumps, so its growth is read off several squarings.
+
+    Each of those to come adds as much to log χ. Once terms have turned far, log χ also grows in
+    proportion to the summed angles that cross a cut.
+    """
+    drive = network.drive
+    if sum_bond(network.sites, drive.strings) > MAX_SUM_BOND:
+        return HOPELESS
+    steady = (
+        network
+        if drive.is_constant
+        else replace(network, drive=Drive(drive.strings, drive.sizes[None]))
     )
-    return steady.hardest_window(max(min(4 * reach, WIDEST_PROBE), PROBE_SITES, reach + 1))
+    reach = int(np.diff(drive.spans).max(initial=0))
+    window = steady.hardest_window(max(min(4 * reach, WIDEST_PROBE), PROBE_SITES, reach + 1))
+    logs = []
+    for mpo, bonds in doublings(
+        window, tolerance * math.sqrt(window.sites / network.sites), budget
+    ):
+        logs.append(math.log(bond := mpo.bond_dimension))
+        left = len(bonds) - 1
+        if squaring_cost(window.sites, bond, 1.4 * bond)[0] > PROBE_WORK and (
+            len(logs) > 2 or bond > CAREFUL_BOND
+        ):
+            break
+    opened, closed = (np.bincount(it, drive.sizes, network.sites) for it in drive.spans.T)
+    angle = float(np.cumsum(opened - closed).max()) * (1 - 0.5**left)
+    rise = max(np.mean(np.diff(logs[-4:])) if len(logs) > 1 else 0, LEAST_RISE)
+    last = min(logs[-1] + rise * left + GROWTH_PER_RADIAN * angle, 200)
+    before = last - rise - GROWTH_PER_RADIAN * angle / 2
+    return _last_product(network, math.exp(before), math.exp(last))
 
 
 def forecast(system: System, tolerance: float, budget: Budget) -> Forecast:
@@ -84,9 +108,8 @@ def forecast(system: System, tolerance: float, budget: Budget) -> Forecast:
             return _last_product(
                 system, system.unitary.bond_dimension**0.5, system.unitary.bond_dimension
             )
-        if sum_bond(system.sites, system.drive.strings) > MAX_SUM_BOND:
-            return HOPELESS
-    window, bonds = _window(system), [math.inf]
+        return _of_drive(system, tolerance, budget)
+    window, bonds = system.hardest_window(PROBE_SITES), [math.inf]
     probes = doublings(window, tolerance * math.sqrt(window.sites / system.sites), budget)
     while True:
         if system.sites > ALWAYS_DENSE:
@@ -97,8 +120,7 @@ def forecast(system: System, tolerance: float, budget: Budget) -> Forecast:
         clearly_fits = (
             bonds[0] >= QUICK_BOND and len(bonds) <= 2 and expected.memory < budget.memory / 10
         )
-        too_dear = bonds[0] >= CAREFUL_BOND or (
-            len(bonds) > 1 and squaring_cost(window.sites, *bonds[:2])[1] > budget.memory / 8
-        )
+        work, size = squaring_cost(window.sites, *(2 * bonds)[:2])
+        too_dear = bonds[0] >= CAREFUL_BOND or work > 4 * PROBE_WORK or size > budget.memory / 8
         if len(bonds) == 1 or clearly_fits or too_dear:
             return expected

@@ -16,7 +16,7 @@ from tncompile.hamiltonians.schedule import load_parts, needs_time, timed
 from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.targets.forecast import Forecast
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.methods import default_method, refusal
+from tncompile.workflows.methods import default_method, furthest_reach, refusal
 from tncompile.workflows.problem import Problem, from_schedule, is_hamiltonian, read_problem
 from tncompile.workflows.rehearsal import MAX_DEPTH
 
@@ -117,7 +117,7 @@ def inspect(
             return found
 
         def predict(system: System) -> Forecast:
-            return default_method(system, options.error or DEFAULT_ERROR, budget)[1]
+            return furthest_reach(system, options.error or DEFAULT_ERROR, budget)
 
         train, expected = default_method(system, options.error or DEFAULT_ERROR, budget)
         fits = expected.memory <= budget.memory

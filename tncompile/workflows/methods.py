@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from tncompile.circuits.network import Network, System
-from tncompile.circuits.routing import FRAMES, MAX_WHOLE_FRAME, routing_kinds
+from tncompile.circuits.routing import FRAMES, MAX_WHOLE_FRAME, WINDOWS, routing_kinds
 from tncompile.errors import InputError, TooLargeError
 from tncompile.hamiltonians.chain import Chain
 from tncompile.risks.held_out import HeldOutJudge, held_out_count, held_out_tolerance
+from tncompile.risks.on_operator import OperatorJudge
 from tncompile.risks.on_vectors import VectorJudge, vector_count
 from tncompile.targets.ensembles import ERROR_OVER_RISK
 from tncompile.targets.forecast import Forecast, forecast
@@ -22,8 +24,13 @@ from tncompile.workflows.job import Job
 FIRST_SAMPLES, MAX_SAMPLES = 8, 256  # where the user gives no number
 SAMPLE_LIMIT = 100_000
 TRAINING, HELD_OUT = 1, 2  # keys that keep the two sequences of states apart
+# A network whose exact certificate would take longer than this gets a bound instead, from a
+# target that is so much coarser. The bound is then within as many percent of the error.
+EXACT_SECONDS, LOOSENESS = 200, 8
+DEEP_CERTIFICATES = 20  # their time over the target's, where each circuit needs an MPO too
 QUICK_SECONDS = 10  # nominal: an MPO that is built in this time is kept, where vectors would do
-SHORTEST, FINENESS = 1e-6, 3  # the search for a time that fits: its least share, and its halvings
+# The search for the longest time that fits: its forecasts, and the log of the room at time zero.
+USUAL_PROBES, MOST_PROBES, EMPTY_EXCESS = 3, 8, 8
 
 
 def _for_states(chain: Chain, count: int, error: float, budget: Budget) -> Forecast:
@@ -31,11 +38,15 @@ def _for_states(chain: Chain, count: int, error: float, budget: Budget) -> Forec
 
 
 def _network_method(network: Network, error: float, budget: Budget) -> tuple[str, Forecast]:
+    kinds = routing_kinds(network, conserving=False) if network.unitary is None else []
     if network.sites > MAX_VECTOR_QUBITS:
-        return "operator", forecast(network, certifying_tolerance(error), budget)
+        expected = forecast(network, certifying_tolerance(error), budget)
+        seconds = expected.seconds * (DEEP_CERTIFICATES if WINDOWS in kinds else 1)
+        if expected.memory <= budget.memory and seconds <= EXACT_SECONDS:
+            return "operator", expected
+        return "coarse operator", furthest_reach(network, error, budget)
     # The circuits of one Clifford network have no small MPO.
-    framed = network.unitary is None and FRAMES in routing_kinds(network, conserving=False)
-    if network.sites > MAX_WHOLE_FRAME and not framed:
+    if network.sites > MAX_WHOLE_FRAME and FRAMES not in kinds:
         expected = forecast(network, certifying_tolerance(error), budget)
         if expected.seconds <= QUICK_SECONDS and expected.memory <= budget.memory:
             return "operator", expected
@@ -50,26 +61,43 @@ def default_method(system: System, error: float, budget: Budget) -> tuple[str, F
     on_operator = forecast(system, certifying_tolerance(error), budget)
     if on_operator.memory <= budget.memory:
         return "operator", on_operator
-    return "product", _for_states(
-        system, held_out_count(system.sites) + FIRST_SAMPLES, error, budget
+    return "product", furthest_reach(system, error, budget)
+
+
+def furthest_reach(system: System, error: float, budget: Budget) -> Forecast:
+    """What the default method would take at the longest times."""
+    if isinstance(system, Network):
+        if system.sites > MAX_VECTOR_QUBITS:
+            return forecast(system, LOOSENESS * certifying_tolerance(error), budget)
+        return _network_method(system, error, budget)[1]
+    return _for_states(system, held_out_count(system.sites) + FIRST_SAMPLES, error, budget)
+
+
+def _longest_share(system: System, excess: Callable[[System], float]) -> float:
+    """About the greatest share of the time that fits, or zero.
+
+    `excess` is the log of the memory needed over that allowed, which is near linear in the time.
+    """
+    angles = (
+        system.drive.sizes * (system.drive.weights > 1)
+        if isinstance(system, Network)
+        else system.couplings
     )
-
-
-def _longest_share(system: System, fits: Callable[[System], bool]) -> float:
-    """About the greatest share of the time that fits, or zero."""
-    angles = system.drive.sizes if isinstance(system, Network) else system.couplings
-    low, high = 0.0, 1.0
-    # Bonds are large once a coupling has turned by a few radians.
-    share = min(2 / max(abs(angles).max(), 1e-9), 0.5)
-    while share > SHORTEST * high and (not low or high > 2.01 * low):
-        low, high = (share, high) if fits(system.scaled(share)) else (low, share)
-        share = min(2 * low, math.sqrt(low * high)) if low else share / 4
-        if not low and share < SHORTEST:
-            return 0.0
-    for _ in range(FINENESS):
-        share = math.sqrt(low * high)
-        low, high = (share, high) if fits(system.scaled(share)) else (low, share)
-    return low
+    # Bonds are large once a coupling has turned by a radian.
+    share = min(1 / abs(angles).max(initial=1e-9), 0.5)
+    low, high = (0.0, -EMPTY_EXCESS), (1.0, math.inf)
+    for probe in range(MOST_PROBES):
+        found = share, excess(system.scaled(share))
+        low, high = (found, high) if found[1] <= 0 else (low, found)
+        if low[0] and (probe >= USUAL_PROBES or low[1] > -0.5 or high[0] < 1.15 * low[0]):
+            break
+        if high[1] == math.inf:
+            share = min(low[0] * min(1 - low[1] / 6, 3), (low[0] + high[0]) / 2) or share / 8
+        else:
+            share = low[0] + (high[0] - low[0]) * min(
+                max(low[1] / (low[1] - high[1]) - 0.1, 0.1), 0.9
+            )
+    return low[0]
 
 
 def refusal(
@@ -82,9 +110,9 @@ def refusal(
     """Why the job does not fit, with the longest time that would."""
     if isinstance(system, Network) and system.unitary is not None:
         return expected.refusal(budget, "compile it in parts")
-    share = _longest_share(system, lambda it: predict(it).memory <= 0.8 * budget.memory)
+    share = _longest_share(system, lambda it: math.log(predict(it).memory / (0.8 * budget.memory)))
     if not share:
-        return "the target's terms join too many qubits that are far apart, at any time"
+        return "the target is too entangled at any time: too many terms cross one cut of its qubits"
     longest = share * (time or 1)
     digits = 10.0 ** (math.floor(math.log10(abs(longest))) - 1)
     shown = f"{math.trunc(longest / digits) * digits:g}" + ("" if time else " times that given")
@@ -103,7 +131,9 @@ def _choose_for_network(job: Job, network: Network, error: float) -> None:
             "training or certifying on product states needs a Hamiltonian that is a chain"
         )
     method, expected = default_method(network, error, budget)
-    _require_room(job, lambda it: default_method(it, error, budget)[1], expected)
+    _require_room(job, lambda it: furthest_reach(it, error, budget), expected)
+    if method == "coarse operator" and isinstance(job.judge, OperatorJudge):
+        job.judge = replace(job.judge, looseness=LOOSENESS)
     if method == "vectors":
         job.training = VectorTarget(network, budget, [options.seed, TRAINING])
         job.judge = VectorJudge(network, budget, options.seed)

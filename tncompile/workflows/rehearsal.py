@@ -7,7 +7,8 @@ import numpy as np
 
 from tncompile.circuits.blocks import block_shapes
 from tncompile.circuits.network import PERIOD, Network, System
-from tncompile.circuits.starts import Shape
+from tncompile.circuits.network_starts import BlindRecipe
+from tncompile.circuits.starts import Shape, formula_recipes
 from tncompile.circuits.trotter import trotter_shapes
 from tncompile.engines.choice import cheapest_pair_plan, cheapest_plan, wide_plan
 from tncompile.engines.vectors import VectorEngine
@@ -22,6 +23,7 @@ from tncompile.workflows.job import Job
 
 SHORT_SITES = 10  # on 8, starts finish in another order than on a long chain
 LONG_SITES = 16
+BLIND_SITES = 5
 WINDOW_HOPE = 0.35  # the rest of a chain can be much easier than its hardest stretch
 # Nominal times of the metric and the step, beside the engine's work.
 SECONDS_PER_ITERATION, SECONDS_PER_BLOCK = 7e-4, 4e-5
@@ -69,6 +71,12 @@ class Rehearsal:
 
     def lengthened(self) -> "Rehearsal":
         return Rehearsal(self._job, self._expected_error, LONG_SITES)
+
+    def is_blind(self, depth: int) -> bool:
+        """Whether no formula fits in this depth, on more sites than a blind search can master."""
+        recipes = (it for shape in self.shapes(depth) for it in formula_recipes(self.system, shape))
+        large = isinstance(self.system, Network) and self.system.sites > BLIND_SITES
+        return large and all(isinstance(it, BlindRecipe) for it in recipes)
 
     def least_depth(self, error: float) -> int:
         """On a chain, a depth below which a circuit has too few gates across two bonds in a row.

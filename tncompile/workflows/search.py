@@ -10,6 +10,7 @@ from tncompile.workflows.rehearsal import MAX_DEPTH
 
 # About the most by which log f falls with one more layer of each gate.
 STEEPEST = {"su4": 4.0, "cz": 1.3, "rzz": 1.8}
+TELLING_DEPTH = 16
 CHEAP_SECONDS_PER_SITE = 3e-3  # nominal, for an iteration
 
 
@@ -33,6 +34,14 @@ class Search:
         earlier = [it for it in self._attempts.race.standings if it <= min(last - 2, 0.8 * last)]
         if gap and earlier:
             fall = math.log(max(forecast(max(earlier)) / forecast(last), 1))
+            # With no formula to start from at any depth, nothing will end a slow descent.
+            too_slow = 2.5 * fall * (self._depths[-1] - last) < gap * (last - max(earlier))
+            if (
+                too_slow
+                and last >= TELLING_DEPTH
+                and self._attempts.rehearsal.is_blind(self._depths[-1])
+            ):
+                return None
             slope = min(slope, max(2.5 * fall / (last - max(earlier)), slope / 20))
         wanted = last + min(max(int(gap / slope), 1, last // 16), max(2, last // 3))
         depth = next((depth for depth in self._depths if depth >= wanted), self._depths[-1])

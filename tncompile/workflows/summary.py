@@ -16,7 +16,12 @@ ADVICE = {
     "verified": "raise --error, or use a better circuit",
 }
 
-METHODS = {"operator": "target", "product": "product states", "vectors": "dense vectors"}
+METHODS = {
+    "operator": "target",
+    "coarse operator": "target, for an error bound",
+    "product": "product states",
+    "vectors": "dense vectors",
+}
 KINDS = {"exact": "exact", "bound": "an upper bound", "estimate": "an estimate"}
 
 
