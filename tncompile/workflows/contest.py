@@ -5,10 +5,10 @@ from dataclasses import replace
 from tncompile.circuits.formulas import EVEN_FIRST, LIE, Formula
 from tncompile.circuits.network import Network
 from tncompile.circuits.network_starts import fields_circuit
-from tncompile.circuits.routing import FRAMES, WINDOWS, routing_kinds
 from tncompile.hamiltonians.chain import Chain
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.job import Candidate, Job
+from tncompile.workflows.loosen import loosened, shallowest_loosened
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.search import Search
 from tncompile.workflows.tune import Tuner
@@ -31,32 +31,41 @@ def best_of(job: Job, *candidates: Candidate | None) -> Candidate:
 
 
 class _Fits:
-    """The fits that the options allow. Terms that need Clifford networks get free angles first."""
+    """The fits that the options allow. On a network, a formula's angles are fitted first."""
 
     def __init__(self, job: Job, expected: float) -> None:
         self._job, self._expected, self._tuner = job, expected, None
         self._blocks, system = job.options.ansatz != "formula", job.system
         if self._blocks and isinstance(system, Network) and system.unitary is None:
             self._blocks = job.options.ansatz == "blocks"
-            if not self._blocks or {FRAMES, WINDOWS} & set(routing_kinds(system, job.conserving)):
-                self._tuner = Tuner(job, system)
+            self._tuner = Tuner(job, system)
 
     def _search(self, limit: float) -> Search | None:
         return Search(self._job, limit, self._expected) if self._blocks and limit >= 0 else None
 
     def shallowest(self, error: float, limit: float) -> Candidate | None:
-        tuned = self._tuner.shallowest(error, limit) if self._tuner else None
-        search = self._search(tuned.depth - 1 if tuned else limit)
-        return (search.shallowest(error) if search else None) or tuned
+        best = self._tuner.shallowest(error, limit) if self._tuner else None
+        if self._tuner and self._blocks:
+            best = (
+                shallowest_loosened(
+                    self._job, self._tuner.found, error, best.depth if best else limit + 1
+                )
+                or best
+            )
+        search = self._search(best.depth - 1 if best else limit)
+        return (search.shallowest(error) if search else None) or best
 
     def lowest(self, error: float | None, to_beat: float) -> list[Candidate | None]:
         limit = self._job.options.limit
-        tuned = self._tuner.lowest(limit) if self._tuner else None
-        if tuned and (tuned.certificate.is_nil or tuned.meets(error or 0)):
-            return [tuned]
+        found = [tuned := self._tuner.lowest(limit) if self._tuner else None]
+        if self._tuner and tuned:
+            if not self._blocks or tuned.certificate.is_nil or tuned.meets(error or 0):
+                return found
+            within = (it for depth, it in self._tuner.found if depth <= limit)
+            found.append(loosened(self._job, min(within, key=lambda it: it.cost)))
+        to_beat = min([to_beat, *(it.certificate.error for it in found if it)])
         search = self._search(limit)
-        to_beat = min(to_beat, tuned.certificate.error if tuned else 1)
-        return [tuned, search.lowest(error, to_beat) if search else None]
+        return [*found, search.lowest(error, to_beat) if search else None]
 
     def least_noisy(self, formula: Candidate | None) -> list[Candidate | None]:
         options, tuned = self._job.options, None

@@ -85,7 +85,7 @@ def _longest_share(system: System, excess: Callable[[System], float]) -> float:
     )
     # Bonds are large once a coupling has turned by a radian.
     share = min(1 / abs(angles).max(initial=1e-9), 0.5)
-    low, high = (0.0, -EMPTY_EXCESS), (1.0, math.inf)
+    low, high = (0.0, -float(EMPTY_EXCESS)), (1.0, math.inf)
     for probe in range(MOST_PROBES):
         found = share, excess(system.scaled(share))
         low, high = (found, high) if found[1] <= 0 else (low, found)

@@ -35,7 +35,7 @@ class Search:
         if gap and earlier:
             fall = math.log(max(forecast(max(earlier)) / forecast(last), 1))
             # With no formula to start from at any depth, nothing will end a slow descent.
-            too_slow = 2.5 * fall * (self._depths[-1] - last) < gap * (last - max(earlier))
+            too_slow = fall * (self._depths[-1] - last) < gap * (last - max(earlier))
             if (
                 too_slow
                 and last >= TELLING_DEPTH

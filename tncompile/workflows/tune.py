@@ -12,7 +12,7 @@ import numpy as np
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import STRANG
-from tncompile.circuits.network import Network
+from tncompile.circuits.network import PERIOD, Network
 from tncompile.circuits.routing import Routing, pass_angles, routings
 from tncompile.circuits.sweeps import Sweep
 from tncompile.circuits.weyl import native_depth
@@ -27,13 +27,14 @@ from tncompile.workflows.job import Candidate, Job
 WINDOW, WHOLE_SITES, MOST_SITES = 12, 14, 16
 ITERATIONS, PATIENCE, CONVERGED = 150, 6, 0.03
 FIT_SECONDS = 40  # nominal, for one fit
-ROUTINGS = 2
+HORIZON, MAX_PASSES = 3, 100
+ROUTINGS, DEEPER = 2, 1.3  # how many are fitted, and how much deeper than the least they may be
 THINNINGS, MEASUREMENTS = 5, 4
 AIM = 0.9  # of the goal
 
 
 @dataclass(frozen=True)
-class _Tuned:
+class Tuned:
     """`angles` has a row for each pass, and a column for each of the `kept` terms."""
 
     sweep: Sweep
@@ -60,18 +61,13 @@ def _start(network: Network, sweep: Sweep, passes: int) -> Array:
     return angles
 
 
-def _stretches(network: Network) -> Iterator[tuple[int, int]]:
-    """First sites and widths of windows that hold every term, or none if some are too wide."""
-    low, high = network.drive.spans.T
-    width = max(WINDOW, int((high - low).max(initial=0)) + 1)
-    if network.sites <= (WHOLE_SITES if width == WINDOW else MOST_SITES):
-        yield 0, network.sites
-    elif width <= WHOLE_SITES:
-        left = np.ones(len(low), bool)
-        while left.any():
-            start = min(int(low[left].min()), network.sites - width)
-            yield start, width
-            left &= high >= start + width
+def _windows(network: Network) -> tuple[list[int], int]:
+    """The first sites and the width of windows that hold every term. None do if some are wide."""
+    reach = int(np.diff(network.drive.spans).max(initial=0)) + 1
+    if network.sites <= (WHOLE_SITES if reach <= WINDOW else MOST_SITES):
+        return [0], network.sites
+    last, stride = network.sites - WINDOW, min(PERIOD, WINDOW - reach + 1)
+    return sorted({*range(0, last, stride), last}) if stride > 0 else [], WINDOW
 
 
 class Tuner:
@@ -79,40 +75,44 @@ class Tuner:
 
     def __init__(self, job: Job, network: Network) -> None:
         self._job, self._network = job, network
-        self._targets = {
-            start: VectorTarget(
-                network.window(start, width), job.budget, job.options.seed, 2 * (width == WINDOW)
-            )
-            for start, width in _stretches(network)
-        }
-        usable = [
-            it
-            for it in routings(network, job.conserving)
-            * (bool(self._targets) and not job.conserving)
-            if it.repeats == 1 and it.sweep(network).rotations is not None
-        ]
+        self.found: list[tuple[int, Tuned]] = []  # every fit that was made, after its depth
+        self._starts, self._width = _windows(network)
+        self._targets: dict[tuple[object, ...], VectorTarget] = {}  # one for windows that are alike
+        self._stretches = []
+        for window in (network.window(start, self._width) for start in self._starts):
+            key = window.drive.strings, window.drive.parts.tobytes()
+            fresh = VectorTarget(window, job.budget, job.options.seed, 2 * (self._width == WINDOW))
+            self._stretches.append(self._targets.setdefault(key, fresh))
         depths = {
-            it: native_depth(it.circuit(network, STRANG, 1), job.options.gate) for it in usable
+            it: native_depth(it.circuit(network, STRANG, 1), job.options.gate)
+            for it in routings(network) * (bool(self._starts) and not job.conserving)
+            if it.repeats == 1 and it.sweep(network).rotations is not None
         }
-        self._routings = sorted(depths, key=depths.__getitem__)[:ROUTINGS]
+        families: dict[tuple[str, bool], Routing] = {}
+        for routing in sorted(depths, key=depths.__getitem__):
+            if depths[routing] <= DEEPER * min(depths.values()):
+                families.setdefault((routing.kind, routing.apart), routing)
+        self._routings = list(families.values())[:ROUTINGS]
 
     def _descend(
-        self, engine: RotationEngine, angles: Array, enough: float, iterations: float
+        self, engine: RotationEngine, angles: Array, goal: float, iterations: float
     ) -> tuple[Array, float]:
+        """Go on until the gains are small, or too small to reach the goal."""
         descent = Descent(angles, engine.derivatives, np.add, lambda *_: lambda slope: slope / 4)
         costs = [descent.value]
         while (
-            costs[-1] > enough
+            len(angles)
             and len(costs) < iterations
             and not self._job.budget.stopped
             and descent.iterate()
         ):
-            costs.append(descent.value)
-            if len(costs) > PATIENCE and costs[-1] > (1 - CONVERGED) * costs[-1 - PATIENCE]:
+            costs.append(cost := descent.value)
+            gain = costs[-1 - PATIENCE] - cost if len(costs) > PATIENCE else math.inf
+            if gain < CONVERGED * max(cost, goal, 1e-13) or (goal and HORIZON * gain < cost - goal):
                 break
         return descent.point, max(descent.value, 0.0)
 
-    def _fit(self, routing: Routing, passes: int, kept: Array, goal: float) -> _Tuned | None:
+    def _fit(self, routing: Routing, passes: int, kept: Array, goal: float) -> Tuned | None:
         network = replace(self._network, drive=self._network.drive.chosen(kept))
         sweep = routing.sweep(network)
         if (order := sweep.rotations) is None:
@@ -120,34 +120,39 @@ class Tuner:
         angles = _start(network, sweep, passes)
         terms = np.concatenate([order[:: -1 if row % 2 else 1] for row in range(len(angles))])
         rows = np.repeat(np.arange(len(angles)), len(order))
-        cost = load = 0.0
-        for start, target in self._targets.items():
-            sites, (low, high) = target.system.sites, network.drive.spans.T
-            inside = (low >= start) & (high < start + sites)
+        (low, high), fitted = network.drive.spans.T, angles.copy()
+        # Each term takes its angles from the window in which it lies furthest from an open end.
+        margins, known, cost, load = np.full(len(low), -1.0), {}, 0.0, 0.0
+        for start, target in zip(self._starts, self._stretches, strict=True):
+            stop = start + self._width
+            inside = (low >= start) & (high < stop)
             chosen = inside[terms] & (angles[rows, terms] != 0)
-            work, size = RotationEngine.cost(sites, int(inside.sum()))
-            seconds = len(self._targets) * target.count * work * chosen.sum() / NOMINAL_RATE
+            work, size = RotationEngine.cost(self._width, int(inside.sum()))
+            seconds = len(self._targets) * target.count * work * (chosen.sum() + 1) / NOMINAL_RATE
             if size > self._job.budget.memory or seconds > FIT_SECONDS / PATIENCE:
                 return None
             strings = network.drive.chosen(np.flatnonzero(inside), -start).strings
-            engine = RotationEngine(
-                target.coarse(goal or 1e-10), strings, (np.cumsum(inside) - 1)[terms[chosen]]
+            local, first = (
+                (np.cumsum(inside) - 1)[terms[chosen]],
+                angles[rows[chosen], terms[chosen]],
             )
-            places, share = (
-                (rows[chosen], terms[chosen]),
-                target.system.load() / (self._network.load() or 1),
+            share = target.system.load() / (self._network.load() or 1)
+            if (key := (target, strings, local.tobytes(), first.tobytes())) not in known:
+                engine = RotationEngine(target.coarse(goal or 1e-10), strings, local)
+                iterations = min(FIT_SECONDS / seconds, ITERATIONS)
+                known[key] = self._descend(engine, first, goal * share, iterations)
+            margin = np.minimum(
+                low - start if start else np.inf,
+                stop - 1 - high if stop < network.sites else np.inf,
             )
-            angles[places], part = self._descend(
-                engine,
-                angles[places],
-                goal * share / 4,
-                min(FIT_SECONDS / (seconds + 1e-9), ITERATIONS),
-            )
-            cost, load = cost + part, load + share
+            better = (inside & (margin > margins))[terms[chosen]]
+            fitted[rows[chosen][better], terms[chosen][better]] = known[key][0][better]
+            margins = np.where(inside, np.maximum(margins, margin), margins)
+            cost, load = cost + known[key][1], load + share
             self._job.tell("fitting a formula's angles", None, error_of(cost / (load or 1)))
-        return _Tuned(sweep, kept, angles, cost / (load or 1))
+        return Tuned(sweep, kept, fitted, cost / (load or 1))
 
-    def _fits(self, routing: Routing, goal: float) -> Iterator[tuple[int, _Tuned]]:
+    def _fits(self, routing: Routing, goal: float) -> Iterator[tuple[int, Tuned]]:
         """Ever longer formulas with all their terms."""
         everything = np.arange(len(self._network.drive.strings))
         stride = 1 + (len(routing.sweep(self._network).groups) == 1)
@@ -158,20 +163,18 @@ class Tuner:
             yield passes, tuned
             passes += stride * (1 + passes // 8)
 
-    def _depth(self, tuned: _Tuned) -> int:
+    def _depth(self, tuned: Tuned) -> int:
         return native_depth(tuned.circuit, self._job.options.gate)
 
-    def _thinned(self, routing: Routing, passes: int, whole: _Tuned, goal: float) -> list[_Tuned]:
+    def _thinned(self, routing: Routing, passes: int, whole: Tuned, goal: float) -> list[Tuned]:
         """Fits without the weakest terms, from a search for the most that can go."""
-        weights = np.where(
-            self._network.drive.weights > 1, abs(whole.angles).sum(axis=0) ** 2, np.inf
-        )
+        weights = self._weights(whole)
         order = np.argsort(weights, kind="stable")
         lost, found, allowed = np.cumsum(weights[order]), [whole], goal - whole.cost
         low, high = 0, int(np.isfinite(lost).sum()) + 1
         for _ in range(THINNINGS):
             dropped = int(np.searchsorted(lost, allowed))
-            if not low < dropped < high and (dropped := (low + high) // 2) == low:
+            if not dropped or (not low < dropped < high and (dropped := (low + high) // 2) == low):
                 break
             if self._job.budget.stopped or not (
                 tuned := self._fit(routing, passes, np.sort(order[dropped:]), goal)
@@ -191,7 +194,7 @@ class Tuner:
 
     def shallowest(self, error: float, limit: float) -> Candidate | None:
         """The shallowest fit within the depth that meets the error."""
-        goal, found = AIM * cost_of(error), list[tuple[int, _Tuned]]()
+        goal, found = AIM * cost_of(error), self.found
         for routing in self._routings:
             bar, last = min([limit, *(depth for depth, it in found if it.cost <= goal)]), math.inf
             for passes, whole in self._fits(routing, goal):
@@ -201,7 +204,7 @@ class Tuner:
                 found += (fits := [(self._depth(it), it) for it in thinned])
                 least = min(depth for depth, it in fits if it.cost <= goal or it is whole)
                 # More passes leave room to drop more terms, while the fit's own error is large.
-                if least > min(bar, last) or whole.cost < goal / 2:
+                if least > min(bar, last) or whole.cost < goal / 2 or passes >= MAX_PASSES:
                     break
                 last = least if whole.cost <= goal else last
         stretch = 1.0  # a measured cost over the fit's own
@@ -220,27 +223,26 @@ class Tuner:
 
     def lowest(self, limit: float) -> Candidate | None:
         """The fit with the lowest error within the depth."""
-        found = []
         for routing in self._routings:
             for passes, tuned in self._fits(routing, 0):
-                if (depth := self._depth(tuned)) <= limit:
-                    found.append(tuned)
-                    if tuned.cost > 1e-12:
-                        continue
-                order = np.argsort(
-                    -np.where(
-                        self._network.drive.weights > 1, abs(tuned.angles).sum(axis=0), np.inf
-                    )
-                )
+                self.found.append((depth := self._depth(tuned), tuned))
+                if depth <= limit and tuned.cost > 1e-12 and passes < MAX_PASSES:
+                    continue
+                order = np.argsort(-self._weights(tuned), kind="stable")
                 for _ in range(THINNINGS):
-                    order = order[: int(0.97 * len(order) * limit / max(depth, 1))]
+                    order = order[: int(0.97 * len(order) * min(limit / max(depth, 1), 1))]
                     if depth <= limit or not (
                         fewer := self._fit(routing, passes, np.sort(order), 0)
                     ):
                         break
-                    found += [fewer] * ((depth := self._depth(fewer)) <= limit)
+                    self.found.append((depth := self._depth(fewer), fewer))
                 break
-        return self._measure(min(found, key=lambda it: it.cost)) if found else None
+        within = [tuned for depth, tuned in self.found if depth <= limit]
+        return self._measure(min(within, key=lambda it: it.cost)) if within else None
 
-    def _measure(self, tuned: _Tuned) -> Candidate:
+    def _weights(self, whole: Tuned) -> Array:
+        """About what it costs to drop each term. One on a single qubit takes no gate, and stays."""
+        return np.where(self._network.drive.weights > 1, abs(whole.angles).sum(axis=0) ** 2, np.inf)
+
+    def _measure(self, tuned: Tuned) -> Candidate:
         return replace(self._job.measure(tuned.circuit, error_of(tuned.cost)), ansatz="trotter")
