@@ -133,7 +133,7 @@ def _parser() -> argparse.ArgumentParser:
 @contextmanager
 def _progress_bar(
     goal: float | None, quiet: bool
-) -> Iterator[Callable[["tncompile.Progress"], None]]:
+) -> Iterator[Callable[[tncompile.Progress], None]]:
     """A bar that fills as the error falls toward the goal, on a logarithmic scale."""
     from tqdm import tqdm
 
@@ -149,7 +149,7 @@ def _progress_bar(
         disable=quiet,
     ) as bar:
 
-        def show(progress: "tncompile.Progress") -> None:
+        def show(progress: tncompile.Progress) -> None:
             parts, filled = [progress.stage], bar.n
             if progress.depth is not None:
                 parts.append(f"depth {progress.depth}")

@@ -96,7 +96,7 @@ class Options:
     seed: int = 0
 
     @classmethod
-    def checked(cls, **given: Any) -> "Options":
+    def checked(cls, **given: Any) -> Options:
         """The options with their defaults filled in. Raises `InputError` on a bad one."""
         given = asdict(cls()) | {"gate": None} | given
         given["seed"] = whole("seed", given["seed"])
@@ -141,7 +141,7 @@ class Options:
         """The greatest depth allowed."""
         return math.inf if self.depth is None else self.depth
 
-    def with_a_goal(self) -> "Options":
+    def with_a_goal(self) -> Options:
         """These options, with the default error if they ask for nothing else."""
         aimless = self.error is self.depth is self.gate_error is None
         return replace(self, error=DEFAULT_ERROR) if aimless else self

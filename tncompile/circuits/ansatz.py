@@ -64,7 +64,7 @@ class Ansatz:
         _, columns = np.unique(numbers, return_inverse=True)
         return scipy.sparse.csr_array((np.ones(len(columns)), (np.arange(len(columns)), columns)))
 
-    def tied(self) -> "Ansatz":
+    def tied(self) -> Ansatz:
         """The same with one block for all of a layer, except near the chain's ends."""
         bonds = self.circuit.bonds
         bulk = np.flatnonzero((bonds >= FREE_BONDS) & (bonds < self.sites - 1 - FREE_BONDS))
@@ -77,7 +77,7 @@ class Ansatz:
         )
         return replace(self, factors=factors, directions=directions, ties=ties)
 
-    def moved(self, step: Array) -> "Ansatz":
+    def moved(self, step: Array) -> Ansatz:
         angles = np.zeros(self._free.shape)
         angles[self._free] = step if self.ties is None else self.sharing @ step
         edges = np.cumsum([own.shape[1] for own in self.directions])[:-1]
@@ -88,7 +88,7 @@ class Ansatz:
             factor[rows] = evolve(from_pauli_pairs((part[:, None] @ own)[rows, 0])) @ factor[rows]
         return replace(self, factors=factors)
 
-    def stretched(self, sites: int, period: int) -> "Ansatz":
+    def stretched(self, sites: int, period: int) -> Ansatz:
         """The same on more sites, with the blocks that start on the middle ones repeated."""
         image = repeat_middle(self.sites, sites, period)
         blocks, firsts = np.nonzero(self.pairs[:, :1] == image)

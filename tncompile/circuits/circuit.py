@@ -23,7 +23,7 @@ class Circuit:
     pairs: Array
     blocks: Array
 
-    def with_blocks(self, blocks: Array) -> "Circuit":
+    def with_blocks(self, blocks: Array) -> Circuit:
         return replace(self, blocks=blocks)
 
     @property

@@ -58,7 +58,7 @@ class Network:
         edges = set(self.edges)
         return np.array([pair in edges for pair in map(tuple, pairs.tolist())], bool)
 
-    def scaled(self, factor: float) -> "Network":
+    def scaled(self, factor: float) -> Network:
         return replace(self, drive=replace(self.drive, parts=factor * self.drive.parts))
 
     def _strengths(self) -> Array:
@@ -68,14 +68,14 @@ class Network:
         """The summed squares of the couplings. A circuit's error is about proportional to it."""
         return float(self._strengths().sum())
 
-    def window(self, start: int, sites: int) -> "Network":
+    def window(self, start: int, sites: int) -> Network:
         """The terms and the edges that lie wholly within a stretch of the sites."""
         spans, stop = self.drive.spans, start + sites
         inside = np.flatnonzero((spans[:, 0] >= start) & (spans[:, 1] < stop))
         edges = tuple((a - start, b - start) for a, b in self.edges if start <= a and b < stop)
         return Network(sites, self.drive.chosen(inside, -start), edges)
 
-    def hardest_window(self, sites: int) -> "Network":
+    def hardest_window(self, sites: int) -> Network:
         """The stretch with the strongest couplings."""
         if sites >= self.sites or self.unitary is not None:
             return self
@@ -86,7 +86,7 @@ class Network:
         loads = np.cumsum(loads)[: self.sites - sites + 1]
         return self.window(int(np.argmax(loads >= 0.999 * loads.max())), sites)
 
-    def shortened(self, sites: int) -> "Network | None":
+    def shortened(self, sites: int) -> Network | None:
         """The network with its middle cut out, if that only repeats a pattern of four sites."""
         if self.unitary is not None or sites >= self.sites or (self.sites - sites) % PERIOD:
             return None

@@ -63,7 +63,7 @@ class SweepRecipe:
         assert isinstance(network, Network)
         return self.shape.from_circuit(network, self.circuit(network))
 
-    def variations(self, random: np.random.Generator) -> Iterator["SweepRecipe | BlindRecipe"]:
+    def variations(self, random: np.random.Generator) -> Iterator[SweepRecipe | BlindRecipe]:
         """Random weights and, now and then, no formula at all."""
         for index, blind in enumerate(BlindRecipe(self.shape, 0).variations(random)):
             yield blind if index % 6 == 5 else replace(self, seed=blind.seed)
@@ -86,7 +86,7 @@ class BlindRecipe:
         spread = TURN_SPREADS[self.seed % len(TURN_SPREADS)]
         return ansatz.moved(np.random.default_rng(self.seed).normal(0, spread, len(ansatz.owners)))
 
-    def variations(self, random: np.random.Generator) -> Iterator["BlindRecipe"]:
+    def variations(self, random: np.random.Generator) -> Iterator[BlindRecipe]:
         for kind in cycle(range(len(TURN_SPREADS))):
             yield replace(self, seed=len(TURN_SPREADS) * int(random.integers(2**28)) + kind)
 

@@ -40,7 +40,7 @@ class ChainRecipe:
         assert isinstance(chain, Chain)
         return self.shape.from_formula(chain, self.splitting, self.stages)
 
-    def variations(self, random: np.random.Generator) -> Iterator["ChainRecipe"]:
+    def variations(self, random: np.random.Generator) -> Iterator[ChainRecipe]:
         """Recipes of this shape with random weights, which still add up to the whole time."""
         shape, splitting, stages = self.shape, self.splitting, self.stages
         if shape.kind == 3 or splitting.by_bonds:

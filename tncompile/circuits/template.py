@@ -75,7 +75,7 @@ class Template:
     rank: int = 4
 
     @classmethod
-    def of(cls, sites: int, operations: Iterable[Operation], values: Array) -> "Template":
+    def of(cls, sites: int, operations: Iterable[Operation], values: Array) -> Template:
         """From operations in time order. A single site is given an idle neighbour."""
         sites, listed = max(sites, 2), list(operations)
         pairs, places = _place(sites, [it.sites for it in listed])
@@ -128,8 +128,8 @@ class Template:
         generators[:, 0] = 0
         return generators
 
-    def moved(self, step: Array) -> "Template":
+    def moved(self, step: Array) -> Template:
         return self.at(self.values + step)
 
-    def at(self, values: Array) -> "Template":
+    def at(self, values: Array) -> Template:
         return replace(self, values=values)

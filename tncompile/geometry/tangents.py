@@ -41,7 +41,7 @@ class Tangents:
     parameters: Array
 
     @classmethod
-    def of(cls, point: Ansatz | Template) -> "Tangents":
+    def of(cls, point: Ansatz | Template) -> Tangents:
         sharing = point.sharing
         if sharing is None:
             sharing = scipy.sparse.eye_array(len(point.owners), format="csr")
@@ -56,7 +56,7 @@ class Tangents:
         uses = np.unique([self.owners[angles], parameters], axis=1)
         return bool(uses.shape[1] > len(set(parameters)))
 
-    def window(self, low: int, high: int, causal: bool = False) -> "Tangents":
+    def window(self, low: int, high: int, causal: bool = False) -> Tangents:
         """The blocks on the sites low..high−1.
 
         With `causal`, only those that nothing outside comes before, and only the parameters that

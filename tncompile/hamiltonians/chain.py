@@ -49,10 +49,10 @@ class Chain:
         """For each pair of axes, whether any bond has such a coupling."""
         return np.asarray(self.couplings.any(axis=0))
 
-    def scaled(self, factor: float) -> "Chain":
+    def scaled(self, factor: float) -> Chain:
         return Chain(factor * self.couplings, factor * self.fields)
 
-    def shortened(self, sites: int) -> "Chain | None":
+    def shortened(self, sites: int) -> Chain | None:
         """The chain with its middle cut out, if that only repeats a pattern of two sites."""
         source = repeat_middle(sites, self.sites)
         _, kept = np.unique(source, return_index=True)
@@ -62,7 +62,7 @@ class Chain:
             short if same and np.array_equal(short.couplings[source[:-1]], self.couplings) else None
         )
 
-    def window(self, start: int, sites: int) -> "Chain":
+    def window(self, start: int, sites: int) -> Chain:
         """The terms that lie wholly within a stretch of the chain."""
         return Chain(self.couplings[start : start + sites - 1], self.fields[start : start + sites])
 
@@ -92,7 +92,7 @@ class Chain:
         """The summed squares of `frustration`. A circuit's error is about proportional to it."""
         return float((self.frustration() ** 2).sum())
 
-    def hardest_window(self, sites: int) -> "Chain":
+    def hardest_window(self, sites: int) -> Chain:
         """The stretch whose terms commute least, starting on an even site."""
         if sites >= self.sites:
             return self

@@ -21,7 +21,7 @@ def _edges_in(path: str) -> list[Any]:
     try:
         if isinstance(listed := json.loads(text), list) and not isinstance(listed[0], int):
             return listed
-    except (ValueError, IndexError, RecursionError):
+    except ValueError, IndexError, RecursionError:
         pass
     edges = []
     for number, typed in enumerate(text.splitlines(), 1):

@@ -55,7 +55,7 @@ class Drive:
     pulses: Pulses | None = None
 
     @classmethod
-    def of(cls, parts: Sequence[Mapping[PauliString, float]], pulses: Pulses | None) -> "Drive":
+    def of(cls, parts: Sequence[Mapping[PauliString, float]], pulses: Pulses | None) -> Drive:
         strings = sorted({it for part in parts for it, value in part.items() if it and value})
         rows = [[part.get(string, 0.0) for string in strings] for part in parts]
         return cls(tuple(strings), np.array(rows).reshape(len(parts), -1), pulses)
@@ -100,7 +100,7 @@ class Drive:
         halves = np.array([[0.5, -2], [0.5, 2]]) @ np.array(moments)
         return np.asarray(halves.reshape(2 * steps, -1) @ self.parts)
 
-    def chosen(self, kept: Array, shifts: Array | int = 0) -> "Drive":
+    def chosen(self, kept: Array, shifts: Array | int = 0) -> Drive:
         """The strings of these numbers, each moved along the sites by its shift."""
         moves = zip(kept.tolist(), np.broadcast_to(shifts, kept.shape).tolist(), strict=True)
         strings = (
@@ -109,7 +109,7 @@ class Drive:
         )
         return replace(self, strings=tuple(strings), parts=self.parts[:, kept])
 
-    def placed(self, site_of: Sequence[int]) -> "Drive":
+    def placed(self, site_of: Sequence[int]) -> Drive:
         """The same with qubit k on the site `site_of[k]`."""
         strings = [tuple(sorted((site_of[q], a) for q, a in it)) for it in self.strings]
         order = sorted(range(len(strings)), key=strings.__getitem__)

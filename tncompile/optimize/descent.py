@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from tncompile.optimize.direction import History
 from tncompile.tensors.matrices import Array
-
-Point = TypeVar("Point")
 
 MEMORY = 12  # pairs; the metric turns along the valley, and older ones mislead
 REFRESH = 12  # iterations between metrics
@@ -19,7 +16,7 @@ SUFFICIENT_DECREASE = 1e-4
 RADIUS_GROWTH = 1.5
 
 
-class Descent(Generic[Point]):
+class Descent[Point]:
     """Preconditioned L-BFGS with backtracking, inside a radius that follows the accepted steps.
 
     `cost(point)` gives the value and gradient, `move(point, step)` a new point, and

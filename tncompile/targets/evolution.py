@@ -9,7 +9,6 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -24,8 +23,6 @@ from tncompile.tensors.machine import Budget
 from tncompile.tensors.matrices import Array, evolve
 from tncompile.tensors.mpo import Mpo, compress, distance, from_dense
 from tncompile.tensors.product import likely_width, multiply, product_cost
-
-Built = TypeVar("Built")
 
 MAX_STEPS = 2048  # of a drive with pulses
 ALWAYS_DENSE, MAX_DENSE = 7, 12  # sites
@@ -107,7 +104,7 @@ def doublings(
             mpo = multiply(mpo, mpo, share, ahead[len(bonds)], budget)
 
 
-def converged(
+def converged[Built](
     drive: Drive,
     build: Callable[[Array], Built],
     gap: Callable[[Built, Built], float],

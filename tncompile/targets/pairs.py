@@ -35,7 +35,7 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.inputs)
 
-    def __getitem__(self, part: slice) -> "Pairs":
+    def __getitem__(self, part: slice) -> Pairs:
         return Pairs(self.inputs[part], self.outputs[part])
 
     @property
@@ -47,7 +47,7 @@ class Pairs:
         """The root mean square of the outputs' distances from the true ones."""
         return float(np.sqrt(np.mean([it.deviation**2 for it in self.outputs.members])))
 
-    def compressed(self, tolerance: float) -> "Pairs":
+    def compressed(self, tolerance: float) -> Pairs:
         outputs = tuple(compress(member, tolerance) for member in self.outputs.members)
         return Pairs(self.inputs, States(outputs))
 

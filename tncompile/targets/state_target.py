@@ -37,7 +37,7 @@ class StateTarget:
             self._copies[key] = self.source(numbers, tolerance).compressed(tolerance)
         return self._copies[key]
 
-    def fresh(self) -> "StateTarget":
+    def fresh(self) -> StateTarget:
         """The next pairs of the source, which no fit has seen."""
         return replace(self, first=self.count, count=min(self.count, MAX_FRESH), _copies={})
 

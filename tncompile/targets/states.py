@@ -36,7 +36,7 @@ class States:
     def __len__(self) -> int:
         return len(self.members)
 
-    def __getitem__(self, part: slice) -> "States":
+    def __getitem__(self, part: slice) -> States:
         if not isinstance(part, slice):
             raise TypeError("States take slices; for one state, use vectors() or tensors()")
         return States(self.members[part], self.ensemble)
@@ -70,7 +70,7 @@ class States:
 def _numbers(given: Any, name: str) -> Array:
     try:
         array = np.asarray(given, complex)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name} is neither a vector nor a list of tensors") from None
     if not np.isfinite(array).all():
         raise InputError(f"{name} has an entry that is not finite")

@@ -10,21 +10,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import psutil
 from threadpoolctl import threadpool_limits
-
-First = TypeVar("First")
-Second = TypeVar("Second")
 
 # Complex multiply-adds a second on one core. It turns counted work into nominal seconds, so that
 # effort is shared out without reading a clock and a seed always gives the same circuit.
 NOMINAL_RATE = 7e9
 
 
-def side_by_side(
+def side_by_side[First, Second](
     first: Callable[[], First], second: Callable[[], Second], threaded: bool = True
 ) -> tuple[First, Second]:
     """Run two independent jobs, on two threads if asked. The results are the same either way."""
@@ -35,7 +31,9 @@ def side_by_side(
         return first(), pending.result()
 
 
-def in_halves(function: Callable[[First], Second], items: Sequence[First]) -> list[Second]:
+def in_halves[First, Second](
+    function: Callable[[First], Second], items: Sequence[First]
+) -> list[Second]:
     """The function of each item, from two threads."""
     half = len(items) // 2
     first, second = side_by_side(

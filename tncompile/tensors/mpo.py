@@ -39,7 +39,7 @@ class Mpo:
     def bond_dimension(self) -> int:
         return max(len(tensor) for tensor in self.tensors)
 
-    def adjoint(self) -> "Mpo":
+    def adjoint(self) -> Mpo:
         return Mpo(tuple(t.conj().swapaxes(1, 2) for t in self.tensors), self.deviation)
 
     def to_dense(self) -> Array:

@@ -53,7 +53,7 @@ class _Form:
 
     def result(
         self, multiple: float, budget: Budget, progress: Callable[[Progress], None] | None = None
-    ) -> "FastForward":
+    ) -> FastForward:
         expected = error_of(self.cost * min(abs(multiple), 2) ** 2)
         job = _judging(self.hamiltonian, self.options, multiple, expected, budget)
         job.on_progress = progress
@@ -74,7 +74,7 @@ class FastForward(Result):
     multiple: float
     _form: _Form = field(repr=False, compare=False)
 
-    def at(self, multiple: float) -> "FastForward":
+    def at(self, multiple: float) -> FastForward:
         """The same form at another multiple of the fitted time, measured anew."""
         multiple = real("multiple", multiple)
         with own_machine() as budget:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -27,7 +26,6 @@ HORIZON = 4  # a goal is out of reach if this many times the last gain would not
 MAX_ITERATIONS = 2000
 
 Training = Target | StateTarget | VectorTarget
-Point = TypeVar("Point", Ansatz, Template)
 
 
 def cost_of(error: float) -> float:
@@ -84,7 +82,7 @@ def inverse_metric(point: Ansatz | Template, cost: float) -> Callable[[Array], A
     return metric.shared_solver(damping, point.sharing)
 
 
-class Fit(Generic[Point]):
+class Fit[Point: (Ansatz, Template)]:
     """A descent against a coarse target, which is refined as the error falls below `expected`."""
 
     def __init__(
@@ -145,7 +143,7 @@ class Fit(Generic[Point]):
         enough: float,
         worthwhile: float = math.inf,
         iterations: int = MAX_ITERATIONS,
-        watch: Callable[["Fit[Point]"], None] = lambda fit: None,
+        watch: Callable[[Fit[Point]], None] = lambda fit: None,
     ) -> str:
         """Go on until the cost is `enough` or cannot become `worthwhile`, and say why it ended."""
         try:

@@ -67,7 +67,7 @@ class Job:
     @classmethod
     def on_operator(
         cls, target: Target, options: Options, on_progress: Callable[[Progress], None] | None
-    ) -> "Job":
+    ) -> Job:
         return cls(target, OperatorJudge(target), options, on_progress)
 
     @property

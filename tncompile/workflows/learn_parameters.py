@@ -41,7 +41,7 @@ class Terms:
     known: dict[PauliString, float]
 
     @classmethod
-    def read(cls, terms: object, known: object, time: float, qubits: int | None) -> "Terms":
+    def read(cls, terms: object, known: object, time: float, qubits: int | None) -> Terms:
         if isinstance(terms, list | tuple):
             unknown = parse_strings(terms)
         else:

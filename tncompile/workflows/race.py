@@ -32,7 +32,7 @@ class WarmStart:
     """A shallower fit, with the new layers at its start (1), at its end (0) or at both."""
 
     shape: BlockShape
-    parent: "Entrant"
+    parent: Entrant
     share_before: float
 
     def ansatz(self, system: System, parent: Ansatz) -> Ansatz:

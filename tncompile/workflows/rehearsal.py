@@ -69,7 +69,7 @@ class Rehearsal:
         self.hope = 1.0 if self.is_whole or self.is_pattern else WINDOW_HOPE
         self.expected = expected_error / self.scale
 
-    def lengthened(self) -> "Rehearsal":
+    def lengthened(self) -> Rehearsal:
         return Rehearsal(self._job, self._expected_error, LONG_SITES)
 
     def is_blind(self, depth: int) -> bool:

@@ -29,7 +29,7 @@ def parse_json(text: str, source: str, qubit_order: str | None) -> PauliSum:
         raise InputError(f"{source}, line {error.lineno}: not valid JSON: {error.msg}") from None
     except InputError:
         raise
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise TooLargeError(f"{source}: the JSON nests too deep, or a number is too long") from None
 
 

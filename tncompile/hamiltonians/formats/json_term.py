@@ -142,7 +142,7 @@ def read_term(item: Any, labels: DenseLabels, origin: str) -> Term:
         return Term(value, _string(paulis, labels, origin), origin)
     except InputError:
         raise
-    except (ValueError, TypeError, LookupError, OverflowError):
+    except ValueError, TypeError, LookupError, OverflowError:
         raise InputError(
             f'{origin}cannot read {item!r:.100}; a term is written ["XIZ", 0.5] or '
             '[{"0": "X", "2": "Z"}, 0.5]'

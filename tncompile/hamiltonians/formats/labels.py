@@ -36,7 +36,9 @@ class DenseLabels:
             check_size(len(label), origin)
             self._factors = [{x: (qubit, x) for x in "XYZ"} for qubit in range(len(label))]
         letters = label[::-1] if self._order == "right" else label
-        string: PauliString = tuple(filter(None, map(dict.get, self._factors, letters)))
+        string: PauliString = tuple(
+            filter(None, map(dict.get, self._factors, letters, strict=False))
+        )
         if string and not self._first_dense:
             self._first_dense = origin
             self._refuse_mixture()

@@ -38,7 +38,7 @@ def from_object(target: object, qubits: int | None) -> PauliSum | None:
 def _value(coefficient: Any, term: Callable[[], object]) -> complex:
     try:
         return complex(coefficient)
-    except (TypeError, RuntimeError):
+    except TypeError, RuntimeError:
         raise InputError(f"the term {term()} has the unbound coefficient {coefficient}") from None
 
 
