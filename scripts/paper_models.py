@@ -21,7 +21,7 @@ class CaroChain:
         bonds = [[site, site + 1] for site in range(qubits - 1)]
         self._terms = [("XX", bond) for bond in bonds]
         self._terms += [(letter, [site]) for letter in "XZ" for site in range(qubits)]
-        self.terms = [" ".join(map("{}{}".format, *term, strict=False)) for term in self._terms]
+        self.terms = [" ".join(map("{}{}".format, *term, strict=True)) for term in self._terms]
         self.coefficients = np.concatenate([np.sin(k[:-1] / 2), np.sin(k), np.cos(k)])
         self.known = SparsePauliOp.from_sparse_list([("ZZ", bond, 1) for bond in bonds], qubits)
         self.hamiltonian = self.known + self.part(self.coefficients, "XZ")

@@ -52,7 +52,7 @@ class Group:
             return self._gates(self._blocks(out + back))
         there = self._gates(self._links @ self._blocks(out))
         home = self._gates(self._blocks(back) @ self._links)
-        tracks = map(slice, self._ends[:-1], self._ends[1:], strict=False)
+        tracks = map(slice, self._ends[:-1], self._ends[1:], strict=True)
         return [gate for it in tracks for gate in (*there[it], *reversed(home[it]))]
 
 

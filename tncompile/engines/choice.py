@@ -59,7 +59,7 @@ class PairPlan(NamedTuple):
 
 
 def _operators(pairs: Pairs) -> list[Mpo]:
-    return list(map(ket_bra, pairs.outputs.members, pairs.inputs.members, strict=False))
+    return list(map(ket_bra, pairs.outputs.members, pairs.inputs.members, strict=True))
 
 
 def _sideways(pairs: Pairs, wiring: Circuit, _: float) -> Engine:

@@ -37,10 +37,6 @@ class RotationEngine:
             kets += turned
         return kets
 
-    def value(self, angles: Array) -> float:
-        """f = −log|T|²."""
-        return -2 * math.log(max(abs(np.vdot(self._bras, self._forward(angles))), 1e-290))
-
     def derivatives(self, angles: Array) -> tuple[float, Array]:
         """f and its gradient. Going back, each rotation is undone on both sides."""
         both, count = np.concatenate([self._forward(angles), self._bras]), len(self._bras)

@@ -78,7 +78,7 @@ def narrow_order(qubits: int, joined: Supports) -> tuple[int, ...]:
     _, labels = csgraph.connected_components(graph)
     best = np.argsort(labels, kind="stable")
     edges = np.cumsum([0, *np.bincount(labels)])
-    for part in map(slice, edges[:-1], edges[1:], strict=False):
+    for part in map(slice, edges[:-1], edges[1:], strict=True):
         if len(own := best[part].copy()) > 2:
             trials = [
                 np.r_[best[: part.start], own[it], best[part.stop :]]

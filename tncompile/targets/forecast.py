@@ -109,7 +109,7 @@ def forecast(system: System, tolerance: float, budget: Budget) -> Forecast:
                 system, system.unitary.bond_dimension**0.5, system.unitary.bond_dimension
             )
         return _of_drive(system, tolerance, budget)
-    window, bonds = system.hardest_window(PROBE_SITES), [math.inf]
+    window, bonds = system.hardest_window(PROBE_SITES), [4.0 ** min(system.sites // 2, 100)]
     probes = doublings(window, tolerance * math.sqrt(window.sites / system.sites), budget)
     while True:
         if system.sites > ALWAYS_DENSE:

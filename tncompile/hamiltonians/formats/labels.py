@@ -37,7 +37,7 @@ class DenseLabels:
             self._factors = [{x: (qubit, x) for x in "XYZ"} for qubit in range(len(label))]
         letters = label[::-1] if self._order == "right" else label
         string: PauliString = tuple(
-            filter(None, map(dict.get, self._factors, letters, strict=False))
+            filter(None, map(dict.get, self._factors, letters, strict=True))
         )
         if string and not self._first_dense:
             self._first_dense = origin
