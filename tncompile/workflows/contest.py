@@ -1,10 +1,12 @@
 """The best circuit for a job, among product formulas, fitted formulas and fitted blocks."""
 
+import math
 from dataclasses import replace
 
 from tncompile.circuits.formulas import EVEN_FIRST, LIE, Formula
 from tncompile.circuits.network import Network
 from tncompile.circuits.network_starts import fields_circuit
+from tncompile.circuits.routing import FRAMES, WINDOWS, routing_kinds
 from tncompile.hamiltonians.chain import Chain
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.job import Candidate, Job
@@ -31,48 +33,62 @@ def best_of(job: Job, *candidates: Candidate | None) -> Candidate:
 
 
 class _Fits:
-    """The fits that the options allow. On a network, a formula's angles are fitted first."""
+    """The fits that the options allow: free blocks and, on a network, a formula's free angles.
+
+    Angles come first where terms need Clifford networks, which are too deep for free blocks.
+    Elsewhere they serve only at depths that the blocks' engines cannot reach.
+    """
 
     def __init__(self, job: Job, expected: float) -> None:
-        self._job, self._expected, self._tuner = job, expected, None
-        self._blocks, system = job.options.ansatz != "formula", job.system
+        self._job, self._expected, system = job, expected, job.system
+        self._blocks = job.options.ansatz != "formula"
+        self._network, self._angles_first = None, False
         if self._blocks and isinstance(system, Network) and system.unitary is None:
-            self._blocks = job.options.ansatz == "blocks"
-            self._tuner = Tuner(job, system)
+            self._network, self._blocks = system, job.options.ansatz == "blocks"
+            kinds = routing_kinds(system, job.conserving)
+            self._angles_first = not self._blocks or kinds[:1] in ([FRAMES], [WINDOWS])
 
     def _search(self, limit: float) -> Search | None:
         return Search(self._job, limit, self._expected) if self._blocks and limit >= 0 else None
 
-    def shallowest(self, error: float, limit: float) -> Candidate | None:
-        best = self._tuner.shallowest(error, limit) if self._tuner else None
-        if self._tuner and self._blocks:
-            best = (
-                shallowest_loosened(
-                    self._job, self._tuner.found, error, best.depth if best else limit + 1
-                )
+    def _tuned(self, error: float | None, limit: float) -> Candidate | None:
+        """The shallowest that meets an error or, without one, the most accurate."""
+        if self._network is None or self._job.budget.stopped:
+            return None
+        job, tuner = self._job, Tuner(self._job, self._network)
+        best = tuner.shallowest(error, limit) if error else tuner.lowest(limit)
+        if not self._blocks or (best and best.certificate.is_nil and not error):
+            return best
+        if error:
+            return (
+                shallowest_loosened(job, tuner.found, error, best.depth if best else limit + 1)
                 or best
             )
+        within = [it for depth, it in tuner.found if depth <= limit]
+        freed = loosened(job, min(within, key=lambda it: it.cost)) if within else None
+        return best_of(job, best, freed) if best or freed else None
+
+    def shallowest(self, error: float, limit: float) -> Candidate | None:
+        best = self._tuned(error, limit) if self._angles_first else None
         search = self._search(best.depth - 1 if best else limit)
-        return (search.shallowest(error) if search else None) or best
+        best = (search.shallowest(error) if search else None) or best
+        if not best and not self._angles_first and search and search.deepest < limit < math.inf:
+            return self._tuned(error, limit)
+        return best
 
     def lowest(self, error: float | None, to_beat: float) -> list[Candidate | None]:
-        limit = self._job.options.limit
-        found = [tuned := self._tuner.lowest(limit) if self._tuner else None]
-        if self._tuner and tuned:
-            if not self._blocks or tuned.certificate.is_nil or tuned.meets(error or 0):
-                return found
-            within = (it for depth, it in self._tuner.found if depth <= limit)
-            found.append(loosened(self._job, min(within, key=lambda it: it.cost)))
-        to_beat = min([to_beat, *(it.certificate.error for it in found if it)])
-        search = self._search(limit)
-        return [*found, search.lowest(error, to_beat) if search else None]
+        search = self._search(limit := self._job.options.limit)
+        wanted = self._angles_first or (search and search.deepest < limit < math.inf)
+        if tuned := self._tuned(None, limit) if wanted else None:
+            if tuned.certificate.is_nil or tuned.meets(error or 0):
+                return [tuned]
+            to_beat = min(to_beat, tuned.certificate.error)
+        return [tuned, search.lowest(error, to_beat) if search else None]
 
     def least_noisy(self, formula: Candidate | None) -> list[Candidate | None]:
         options, tuned = self._job.options, None
-        if self._tuner and formula and not formula.certificate.is_nil:
-            tuned = self._tuner.shallowest(
-                min(formula.certificate.upper, options.error or 0.9), formula.depth
-            )
+        if self._angles_first and formula and not formula.certificate.is_nil:
+            tuned = self._tuned(min(formula.certificate.upper, options.error or 0.9), formula.depth)
         totals = [it.total_error(options.gate_error or 0) for it in (formula, tuned) if it]
         search = self._search(options.limit)
         return [formula, tuned, search.least_noisy(min(totals, default=1)) if search else None]

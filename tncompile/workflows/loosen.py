@@ -15,7 +15,7 @@ from tncompile.workflows.tune import Tuned
 
 SECONDS, LEAST_ITERATIONS, MOST_ITERATIONS = 40, 100, 600  # nominal, for one fit
 AMPLITUDES_PER_PARAMETER = 3  # with fewer, the fit learns its vectors and not the unitary
-LIKELY_GAIN, TRIES, WORTHWHILE = 50, 3, 0.9
+LIKELY_GAIN, TRIES, WORTHWHILE = 20, 3, 0.96
 AIMS = (0.85, 0.7)  # of the goal, which the certificate's uncertainty must fit in too
 
 
@@ -66,7 +66,7 @@ def shallowest_loosened(
         ]
         if not near:
             break
-        limit, tuned = max(near, key=lambda it: (it[0], -it[1].cost))
+        limit, tuned = min(near, key=lambda it: it[1].cost)
         started = _start(job, tuned)
         runs = (_run(job, *started, aim * goal) for aim in AIMS) if started else iter(())
         if not (candidate := next((it for it in runs if it and it.meets(error)), None)):

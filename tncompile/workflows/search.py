@@ -22,6 +22,10 @@ class Search:
         depths = range(int(min(limit, MAX_DEPTH)) + 1)
         self._depths = [depth for depth in depths if self._attempts.rehearsal.shapes(depth)]
 
+    @property
+    def deepest(self) -> int:
+        return max(self._depths, default=-1)
+
     def _is_cheap(self, depth: int) -> bool:
         sites, seconds = self._job.system.sites, self._attempts.rehearsal.iteration_seconds
         dearest = max(seconds(shape, sites) for shape in self._attempts.race.shapes(depth))
@@ -35,7 +39,7 @@ class Search:
         if gap and earlier:
             fall = math.log(max(forecast(max(earlier)) / forecast(last), 1))
             # With no formula to start from at any depth, nothing will end a slow descent.
-            too_slow = fall * (self._depths[-1] - last) < gap * (last - max(earlier))
+            too_slow = fall / 2 * (self._depths[-1] - last) < gap * (last - max(earlier))
             if (
                 too_slow
                 and last >= TELLING_DEPTH

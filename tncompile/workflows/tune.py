@@ -24,7 +24,7 @@ from tncompile.tensors.matrices import Array
 from tncompile.workflows.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 
-WINDOW, WHOLE_SITES, MOST_SITES = 12, 14, 16
+NARROWEST, WIDEST, MOST_SITES = 10, 12, 16  # of a window, and of a network without any
 ITERATIONS, PATIENCE, CONVERGED = 150, 6, 0.03
 FIT_SECONDS = 40  # nominal, for one fit
 HORIZON, MAX_PASSES = 3, 100
@@ -64,10 +64,11 @@ def _start(network: Network, sweep: Sweep, passes: int) -> Array:
 def _windows(network: Network) -> tuple[list[int], int]:
     """The first sites and the width of windows that hold every term. None do if some are wide."""
     reach = int(np.diff(network.drive.spans).max(initial=0)) + 1
-    if network.sites <= (WHOLE_SITES if reach <= WINDOW else MOST_SITES):
+    width = min(max(2 * reach + 2, NARROWEST), WIDEST)
+    if network.sites <= (width + 2 if reach <= width else MOST_SITES):
         return [0], network.sites
-    last, stride = network.sites - WINDOW, min(PERIOD, WINDOW - reach + 1)
-    return sorted({*range(0, last, stride), last}) if stride > 0 else [], WINDOW
+    last, stride = network.sites - width, min(PERIOD, width - reach + 1)
+    return sorted({*range(0, last, stride), last}) if stride > 0 else [], width
 
 
 class Tuner:
@@ -81,7 +82,7 @@ class Tuner:
         self._stretches = []
         for window in (network.window(start, self._width) for start in self._starts):
             key = window.drive.strings, window.drive.parts.tobytes()
-            fresh = VectorTarget(window, job.budget, job.options.seed, 2 * (self._width == WINDOW))
+            fresh = VectorTarget(window, job.budget, job.options.seed, 2 * (self._width == WIDEST))
             self._stretches.append(self._targets.setdefault(key, fresh))
         depths = {
             it: native_depth(it.circuit(network, STRANG, 1), job.options.gate)
