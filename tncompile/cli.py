@@ -34,6 +34,7 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
     "samples": (int, "N", "train on N product states (default: as many as it takes)"),
     "cost": (str.lower, None, "the cost on states (default: global)"),
     "tied": (bool, None, "train on states with the same gates all along the chain's bulk"),
+    "worst_case": (bool, None, "with --depth, on up to 8 qubits, lower the spectral-norm error"),
     "certify": (str.lower, None, "what to measure on (default: the operator if it fits in memory)"),
     "ensemble": (str.lower, None, "what the inputs were drawn from, if the file does not say"),
     "held_out": (int, "N", "test on the last N pairs (default: a quarter, of ten or more)"),
@@ -61,7 +62,7 @@ WRITING = "gate basis output format report max_seconds seed"
 COMMANDS = {
     "compile": (
         "find a shallow circuit for exp(-iHT) or for a deep one, and certify it",
-        "time error depth ansatz conserve gate_error train samples cost tied certify coupling "
+        "time error depth ansatz conserve gate_error train samples cost tied certify worst_case coupling "
         + READING
         + WRITING,
     ),

@@ -86,6 +86,7 @@ class Options:
     samples: int | None = None
     cost: str = "global"
     tied: bool = False
+    worst_case: bool = False
     certify: str | None = None
     qubits: int | None = None
     qubit_order: str | None = None
@@ -128,12 +129,21 @@ class Options:
             raise InputError(
                 f"the basis {given['basis']} has no {given['gate']} gate; use {' or '.join(gates)}"
             )
-        if not isinstance(given["tied"], bool):
-            raise InputError(f"tied must be True or False, not {given['tied']!r}")
+        for name in ("tied", "worst_case"):
+            if not isinstance(given[name], bool):
+                raise InputError(f"{name} must be True or False, not {given[name]!r}")
         if given["samples"] or given["tied"] or given["cost"] == "local":
             if given["train"] == "operator":
                 raise InputError("--samples, --tied and --cost local need --train product")
             given["train"] = "product"
+        others = given["error"], given["gate_error"], given["conserve"], given["train"] == "product"
+        if given["worst_case"] and (
+            given["depth"] is None or any(others) or given["ansatz"] != "blocks"
+        ):
+            raise InputError(
+                "--worst-case needs --depth, and takes no --error, --gate-error, --conserve, "
+                "--ansatz or product states"
+            )
         return cls(**given)
 
     @property

@@ -136,6 +136,12 @@ class BlockShape:
         return self.from_circuit(chain, circuit)
 
 
+def freed(circuit: Circuit, gate: str) -> Ansatz:
+    """The circuit as an ansatz in which each block keeps its number of native gates."""
+    counts = decompose(circuit.blocks).gate_counts(gate) * (3 if gate == "su4" else 1)
+    return BlockShape(1, (), gate, conserving=False).lay(circuit, counts)
+
+
 def block_shapes(depth: int, gate: str, conserving: bool) -> list[BlockShape]:
     """The ways to spend a depth on blocks of one, two or three gates, the fuller ones inside."""
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.network import Network
+from tncompile.engines.worst_case import spectral_distance
 from tncompile.errors import TooLargeError
 from tncompile.files import FilePath, check_outputs
 from tncompile.hamiltonians.load import describe
@@ -20,6 +21,7 @@ from tncompile.workflows.outcome import baseline_figures, outcome
 from tncompile.workflows.problem import Problem, read_problem
 from tncompile.workflows.result import Result
 from tncompile.workflows.rewrite import TOO_ENTANGLED, rewritten
+from tncompile.workflows.worst_case import MAX_QUBITS, dense_target, flattened
 
 
 def compile(
@@ -38,6 +40,7 @@ def compile(
     cost: str = "global",
     tied: bool = False,
     certify: str | None = None,
+    worst_case: bool = False,
     qubits: int | None = None,
     qubit_order: str | None = None,
     key: str | None = None,
@@ -60,7 +63,7 @@ def compile(
     options = Options.checked(
         time=time, error=error, depth=depth, gate=gate, basis=basis, ansatz=ansatz,
         conserve=conserve, gate_error=gate_error, qubits=qubits, format=format,
-        train=train, samples=samples, cost=cost, tied=tied, certify=certify,
+        train=train, samples=samples, cost=cost, tied=tied, certify=certify, worst_case=worst_case,
         qubit_order=qubit_order, key=key, coupling=coupling, max_seconds=max_seconds, seed=seed,
     ).with_a_goal()  # fmt: skip
     check_outputs([output, report], inputs=[target, coupling])
@@ -74,29 +77,34 @@ def compile(
 
 def _solve(job: Job, problem: Problem, name: str) -> dict[str, Any]:
     """The fields of the result."""
-    system, given, figures = job.system, None, None
+    system, options, given, figures, worst = job.system, job.options, None, None, None
+    if options.worst_case and system.sites > MAX_QUBITS:
+        raise TooLargeError(f"--worst-case takes up to {MAX_QUBITS} qubits, not {system.sites}")
     if isinstance(system, Network) and isinstance(system.unitary, Circuit):
-        given = rewritten(system, job.options)
+        given = rewritten(system, options)
     try:
         # A network too large for a fit would also take long to route.
-        if is_network := isinstance(system, Network):
-            choose_methods(job, job.options.error or DEFAULT_ERROR)
+        if isinstance(system, Network):
+            choose_methods(job, options.error or DEFAULT_ERROR)
     except TooLargeError:
-        if not given or given.depth > job.options.limit:
+        if not given or given.depth > options.limit:
             raise
         best, reason = given, TOO_ENTANGLED
     else:
         baseline = Baseline(job, given)
-        best = best_circuit(job, baseline, chosen=is_network)
-        stopped = job.budget.stopped
-        if not isinstance(system, Network) or system.unitary is None:
-            figures = baseline_figures(job, baseline, best)
+        best, stopped = best_circuit(job, baseline), job.budget.stopped
+        if has_formulas := not isinstance(system, Network) or system.unitary is None:
+            baseline_figures(job, baseline, best)
             # A formula that the comparison turned up can only improve on the choice.
-            if (better := best_of(job, best, *baseline.measured)) is not best:
-                best, figures = better, baseline_figures(job, baseline, better)
-        reason = stopped or _stop_reason(job.options, best)
+            best = best_of(job, best, *baseline.measured)
+        if options.worst_case:
+            best = flattened(job, best, target := dense_target(job))
+            worst = spectral_distance(target, best.circuit)
+        figures = baseline_figures(job, baseline, best) if has_formulas else None
+        reason = stopped or _stop_reason(options, best)
     return outcome(job, problem, best, name, figures, reason) | {
         "input_depth": given and given.depth,
+        "worst_case_error": worst,
         "_program": replace(best.program, readout=problem.readout),
     }
 

@@ -15,7 +15,7 @@ from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.search import Search
 from tncompile.workflows.tune import Tuner
 
-TYPICAL_GAIN = 1e-3  # a fit's error beside that of the best formula at its depth
+CHAIN_GAIN, NETWORK_GAIN = 1e-3, 0.2  # a fit's usual error beside the best formula's at its depth
 
 
 def best_of(job: Job, *candidates: Candidate | None) -> Candidate:
@@ -94,16 +94,17 @@ class _Fits:
         return [formula, tuned, search.least_noisy(min(totals, default=1)) if search else None]
 
 
-def best_circuit(job: Job, baseline: Baseline, chosen: bool) -> Candidate:
-    """Formulas come first: they say how far to search. `chosen` says that the methods are."""
+def best_circuit(job: Job, baseline: Baseline) -> Candidate:
+    """Formulas come first: they say how far to search."""
     options, limit = job.options, job.options.limit
     error, fitting = options.error, options.ansatz != "formula"
     within_depth = baseline.estimate_at_depth(limit) if options.depth is not None else 0
     if options.gate_error:
         expected = error or min(options.gate_error * job.system.sites / 4, 0.1)
     else:
-        expected = max(error or 0, within_depth * (TYPICAL_GAIN if fitting else 1))
-    if not chosen:
+        gain = NETWORK_GAIN if isinstance(job.system, Network) else CHAIN_GAIN
+        expected = max(error or 0, within_depth * (gain if fitting else 1))
+    if isinstance(job.system, Chain):
         choose_methods(job, expected)
     fits = _Fits(job, expected)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tncompile.circuits.ansatz import Ansatz
-from tncompile.circuits.blocks import BlockShape
+from tncompile.circuits.blocks import freed
 from tncompile.circuits.weyl import simplify
 from tncompile.engines.vectors import VectorEngine
 from tncompile.targets.vector_target import VectorTarget
@@ -24,11 +24,9 @@ def _start(job: Job, tuned: Tuned) -> tuple[Fit[Ansatz], int] | None:
     training, gate = job.training, job.options.gate
     if not isinstance(training, VectorTarget) or job.budget.stopped:
         return None
-    circuit, weyl = simplify(tuned.circuit)
-    if not len(circuit.blocks):
+    if not len((circuit := simplify(tuned.circuit)[0]).blocks):
         return None
-    counts = weyl.gate_counts(gate) * (3 if gate == "su4" else 1)
-    ansatz = BlockShape(1, (), gate, conserving=False).lay(circuit, counts)
+    ansatz = freed(circuit, gate)
     count = max(
         1 + (AMPLITUDES_PER_PARAMETER * len(ansatz.owners) >> circuit.sites), training.count
     )

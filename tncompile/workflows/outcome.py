@@ -75,5 +75,6 @@ def outcome(
         "total_error": options.gate_error and best.total_error(options.gate_error),
         "training": training,
         "input_depth": None,
+        "worst_case_error": None,
         "_program": best.program,
     }

@@ -132,6 +132,7 @@ class Result(Verification, Exportable):
     total_error: float | None
     training: TrainingFigures | None
     input_depth: int | None
+    worst_case_error: float | None
     _program: Program = field(repr=False)
 
     def to_qiskit(self) -> Any:

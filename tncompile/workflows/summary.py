@@ -86,6 +86,8 @@ def summarise(result: Verification | Learned) -> str:
         )
     if isinstance(result, Result) and result.total_error is not None:
         lines.append(f"total with gate noise {result.total_error:.3g} (an estimate)")
+    if isinstance(result, Result) and result.worst_case_error is not None:
+        lines.append(f"worst case {result.worst_case_error:.3g} (exact, in the spectral norm)")
     if isinstance(result, Result) and result.input_depth is not None:
         lines.append(
             f"the input is written as it is, in {result.gate} gates: {result.stop_reason}"
