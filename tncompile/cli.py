@@ -62,9 +62,8 @@ WRITING = "gate basis output format report max_seconds seed"
 COMMANDS = {
     "compile": (
         "find a shallow circuit for exp(-iHT) or for a deep one, and certify it",
-        "time error depth ansatz conserve gate_error train samples cost tied certify worst_case coupling "
-        + READING
-        + WRITING,
+        "time error depth ansatz conserve gate_error train samples cost tied certify "
+        "worst_case coupling " + READING + WRITING,
     ),
     "verify": ("measure the error of any circuit", f"time error certify {READING} report seed"),
     "inspect": (

@@ -1,10 +1,9 @@
 """The ways to split a network's terms into groups and bring them onto its edges."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise, permutations, product
+from itertools import permutations, product
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from tncompile.circuits.network import Network
 from tncompile.circuits.sweeps import Sweep
 from tncompile.circuits.term_formula import commuting_groups
 from tncompile.circuits.tracks import CONTROLLED, FERMIONIC_SWAP, PLAIN_SWAP, Step, in_place, track
-from tncompile.hamiltonians.ordering import Edge
+from tncompile.hamiltonians.ordering import Edge, is_fermionic
 from tncompile.hamiltonians.pauli_sum import PauliString
 from tncompile.tensors.matrices import Array
 
@@ -172,15 +171,7 @@ class Routing:
 
 def pass_angles(network: Network, weights: Array) -> Array:
     """The terms' angles in passes that share the time in these proportions."""
-    clock = np.cumsum([0, *weights]) / weights.sum()
-    return np.array([network.drive.angles(*it) for it in pairwise(clock)])
-
-
-def _is_fermionic(string: PauliString) -> bool:
-    """Whether this is a density, a product of two, or a hop with its Jordan–Wigner string."""
-    letters = "".join(letter for _, letter in string)
-    unbroken = string[-1][0] - string[0][0] == len(string) - 1
-    return letters in ("Z", "ZZ") or (unbroken and bool(re.fullmatch("[XY]Z*[XY]", letters)))
+    return network.drive.angles(np.cumsum([0, *weights]) / weights.sum())
 
 
 def routing_kinds(network: Network, conserving: bool) -> list[str]:
@@ -189,7 +180,7 @@ def routing_kinds(network: Network, conserving: bool) -> list[str]:
         hops = any(letter != "Z" for it in strings for _, letter in it)
         return [COLOURS] if conserving and hops else [COLOURS, COMMUTING]
     kinds = [SWAPS] * all(len(it) <= 2 for it in strings)
-    if network.on_line and all(map(_is_fermionic, strings)) and not kinds:
+    if network.on_line and all(map(is_fermionic, strings)) and not kinds:
         kinds.append(FERMIONIC)
     if conserving or (kinds and network.sites > MAX_WHOLE_FRAME):
         return kinds

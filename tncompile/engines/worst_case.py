@@ -34,7 +34,7 @@ class WorstCaseCost:
     def derivatives(self, blocks: Array) -> tuple[float, Array]:
         mismatch, phase = _mismatch(self._target, self._wiring.with_blocks(blocks))
         sines, states = np.linalg.eigh((mismatch - dagger(mismatch)) / 2j)
-        largest = max(abs(sines).max(), 1e-100)
+        largest = max(float(abs(sines).max()), 1e-100)
         mean = max(((sines / largest) ** self._power).mean(), 1e-100)
         value = largest**2 * mean ** (2 / self._power)
         slopes = 2 * value / mean / largest * (sines / largest) ** (self._power - 1) / len(sines)

@@ -1,44 +1,14 @@
 """A sum of Pauli strings whose coefficients may change with time."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from tncompile.hamiltonians.pauli_sum import PauliString
+from tncompile.hamiltonians.pulses import Pulses
 from tncompile.tensors.matrices import Array
-
-PANELS = 64  # a pulse is found if it lasts a twentieth of one
-
-
-class Pulses:
-    """Functions f(s) on 0 ≤ s ≤ 1, with their integrals."""
-
-    def __init__(self, values: Callable[[float], Array]) -> None:
-        self._values = values
-        self._known: dict[tuple[float, float], Array] = {}
-        samples = np.array([values(s) for s in np.linspace(0, 1, 20 * PANELS)])
-        self.sizes = abs(samples).mean(axis=0)
-        # Steps that span whole oscillations could agree with each other, and still be wrong.
-        swings = abs(np.diff(samples, axis=0)).sum(axis=0) / np.maximum(
-            np.ptp(samples, axis=0), 1e-300
-        )
-        self.least_steps = 2 + int(swings.max())
-
-    def moments(self, start: float, stop: float) -> Array:
-        """∫f and ∫f·x from `start` to `stop`, where x runs from −½ to ½."""
-        from scipy.integrate import quad_vec
-
-        def integrand(x: float) -> Array:
-            return np.outer([1, x], self._values(min(max(start + (x + 0.5) * length, 0), 1)))
-
-        if (start, stop) not in self._known:
-            length = stop - start
-            points = np.linspace(-0.5, 0.5, int(abs(length) * PANELS) + 2)[1:-1]
-            mean = quad_vec(integrand, -0.5, 0.5, 1e-13, 1e-11, limit=1000, points=points)[0]
-            self._known[start, stop] = length * mean
-        return self._known[start, stop]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,15 +49,15 @@ class Drive:
     def weights(self) -> Array:
         return np.array([len(string) for string in self.strings], int)
 
-    def angles(self, start: float, stop: float) -> Array:
-        """For each string, the integral of its coefficient."""
+    def angles(self, clock: Array) -> Array:
+        """For each string, the integral of its coefficient from each reading of s to the next."""
         if self.pulses:
-            return np.asarray(self.pulses.moments(start, stop)[0] @ self.parts)
+            return np.asarray(self.pulses.integrals(clock) @ self.parts)
         count = len(self.parts)
         low, high = np.zeros(count), np.ones(count)
         low[0], high[-1] = -np.inf, np.inf
-        before, after = (np.clip(s * count - np.arange(count), low, high) for s in (start, stop))
-        return np.asarray((after - before) @ self.parts)
+        done = np.clip(clock[:, None] * count - np.arange(count), low, high)
+        return np.asarray(np.diff(done, axis=0) @ self.parts)
 
     def pieces(self, steps: int) -> Array:
         """Rows of angles whose exponentials, one after another, make the evolution.
@@ -96,9 +66,8 @@ class Drive:
         """
         if self.pulses is None:
             return self.parts
-        moments = [self.pulses.moments(k / steps, (k + 1) / steps) for k in range(steps)]
-        halves = np.array([[0.5, -2], [0.5, 2]]) @ np.array(moments)
-        return np.asarray(halves.reshape(2 * steps, -1) @ self.parts)
+        halves = np.array([[0.5, -2], [0.5, 2]]) @ self.pulses.moments(steps)
+        return np.asarray(halves.reshape(-1, len(self.parts)) @ self.parts)
 
     def chosen(self, kept: Array, shifts: Array | int = 0) -> Drive:
         """The strings of these numbers, each moved along the sites by its shift."""

@@ -1,5 +1,6 @@
 """Lay qubits along a line, so that few terms cross each cut."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -7,6 +8,7 @@ import numpy as np
 import scipy.sparse
 
 from tncompile.hamiltonians.drive import Drive
+from tncompile.hamiltonians.pauli_sum import PauliString
 from tncompile.tensors.matrices import Array
 
 Edge = tuple[int, int]
@@ -23,6 +25,13 @@ def supports(drive: Drive) -> Supports:
         if len(string) > 1:
             found[tuple(qubit for qubit, _ in string)] += size
     return found
+
+
+def is_fermionic(string: PauliString) -> bool:
+    """Whether this is a density, a product of two, or a hop with its Jordan–Wigner string."""
+    letters = "".join(letter for _, letter in string)
+    unbroken = string[-1][0] - string[0][0] == len(string) - 1
+    return letters in ("Z", "ZZ") or (unbroken and bool(re.fullmatch("[XY]Z*[XY]", letters)))
 
 
 def path_order(qubits: int, edges: Iterable[tuple[int, ...]]) -> tuple[int, ...] | None:

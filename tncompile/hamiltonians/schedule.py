@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tncompile.errors import InputError, TooLargeError
-from tncompile.hamiltonians.drive import Drive, Pulses
+from tncompile.hamiltonians.drive import Drive
 from tncompile.hamiltonians.load import load_hamiltonian
 from tncompile.hamiltonians.pauli_sum import PauliSum, label
+from tncompile.hamiltonians.pulses import Pulses
 from tncompile.options import Options, evolution_time, real
 from tncompile.tensors.matrices import Array
 
@@ -116,5 +117,5 @@ def timed(hamiltonians: Sequence[PauliSum], times: Array, pulses: Pulses | None 
                     "the coefficients"
                 )
     offsets = np.array([part.get((), 0.0) for part in parts])
-    phase = offsets @ pulses.moments(0, 1)[0] if pulses else offsets.sum()
+    phase = offsets @ pulses.integrals(np.arange(2))[0] if pulses else offsets.sum()
     return Schedule(max(it.qubits for it in hamiltonians), Drive.of(parts, pulses), -float(phase))

@@ -112,8 +112,8 @@ def converged[Built](
 ) -> tuple[Built, float]:
     """What `build` makes of the drive's pieces, and how far their finite length leaves that off.
 
-    Pulses get twice the pieces until that changes little. A jump slows the gain to first order,
-    where the change is still as large as what remains.
+    Pulses get twice the pieces until that changes little. Even at first order,
+    the change would be as large as what remains.
     """
     if drive.pulses is None:
         return build(drive.parts), 0.0

@@ -17,6 +17,7 @@ SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iteration
 # How far above the goal the leader may be for the next heat to be worth running.
 HEAT_GAPS = (30, 2.5)
 RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 14  # nominal, for a chain of 50 sites or more
+RACE_ITERATIONS = 100  # at full size, for which a network's thorough race may last
 NETWORK_EFFORT = 0.4  # at least, since its starts are poorer than a chain's
 POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
@@ -185,7 +186,13 @@ class Attempts:
 
     def scout(self, depth: int, enough: float = 0, thorough: bool = False) -> None:
         """Race for the lowest error, on the short chain alone."""
-        seconds = self._effort * THOROUGH_RACE_SECONDS
+        seconds, system = self._effort * THOROUGH_RACE_SECONDS, self._job.system
+        if thorough and isinstance(system, Network) and self.rehearsal.is_pattern:
+            # Where a polish is dear, so is a poor start.
+            dearest = max(
+                self.rehearsal.iteration_seconds(it, system.sites) for it in self.race.shapes(depth)
+            )
+            seconds = max(seconds, RACE_ITERATIONS * dearest)
         for leader in self.race.heats(depth, enough / self.rehearsal.scale, math.inf, seconds):
             if self._job.budget.stopped or not thorough or leader.fit.cost < LEAST_ERROR:
                 break

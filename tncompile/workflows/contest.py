@@ -49,7 +49,9 @@ class _Fits:
             self._angles_first = not self._blocks or kinds[:1] in ([FRAMES], [WINDOWS])
 
     def _search(self, limit: float) -> Search | None:
-        return Search(self._job, limit, self._expected) if self._blocks and limit >= 0 else None
+        system = self._job.system
+        idle = limit < 0 or (isinstance(system, Network) and not system.edges)
+        return Search(self._job, limit, self._expected) if self._blocks and not idle else None
 
     def _tuned(self, error: float | None, limit: float) -> Candidate | None:
         """The shallowest that meets an error or, without one, the most accurate."""

@@ -19,6 +19,7 @@ from tncompile.workflows.sweep_estimates import VectorWindow, stand_in
 
 WINDOW = 6  # sites
 MAX_WINDOWS = 4
+LEAST_BLOCKS = 100  # that a step counts as, where all of its blocks may merge
 SAMPLE_SITES = 24  # of a network that repeats a pattern, on which depths are counted
 MAX_BLOCKS = 300_000  # in a formula that is still built and measured
 
@@ -91,9 +92,11 @@ def _ladders(sample: System, rules: Iterable[Rule], gate: str, copies: float) ->
             if cycles > 1:
                 first, second = second + (cycles - 2) * rise, second + (2 * cycles - 2) * rise
             blocks = len(circuits[2].blocks) / 3 * cycles * copies
+            # With no rise, more steps gain nothing unless the Hamiltonian changes with the time.
+            timed = isinstance(sample, Network) and not sample.drive.is_constant
             steps = (
-                max(int(MAX_BLOCKS / max(blocks, 1)), 1)
-                if rise or isinstance(sample, Network)
+                max(int(MAX_BLOCKS / max(blocks, LEAST_BLOCKS * timed, 1)), 1)
+                if rise or timed
                 else 1
             )
             ladders.append(Ladder(rule, scheme, first, second, rise * cycles, steps))

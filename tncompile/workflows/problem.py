@@ -11,6 +11,7 @@ import numpy as np
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.likeness import likeness
 from tncompile.circuits.network import Network, System
+from tncompile.circuits.routing import routing_kinds
 from tncompile.circuits.weyl import simplify
 from tncompile.errors import InputError, TooLargeError
 from tncompile.export.program import Readout
@@ -24,7 +25,7 @@ from tncompile.hamiltonians.coupling import (
 )
 from tncompile.hamiltonians.drive import Drive
 from tncompile.hamiltonians.load import is_circuit
-from tncompile.hamiltonians.ordering import Edge, Supports, narrow_order, supports
+from tncompile.hamiltonians.ordering import Edge, Supports, is_fermionic, narrow_order, supports
 from tncompile.hamiltonians.pauli_sum import label
 from tncompile.hamiltonians.schedule import Schedule, load_parts, timed
 from tncompile.options import Options
@@ -55,11 +56,16 @@ def _edges(qubits: int, joined: Supports, coupling: Any, own: bool) -> set[Edge]
 
 
 def _laid(
-    qubits: int, joined: Supports, edges: set[Edge] | None, pairs: Iterable[Edge]
+    qubits: int,
+    joined: Supports,
+    edges: set[Edge] | None,
+    pairs: Iterable[Edge],
+    fixed: bool = False,
 ) -> tuple[tuple[int, ...], list[int], tuple[Edge, ...]]:
     """The layout, each qubit's site, and the edges between sites."""
     weight = max(joined.values(), default=1.0)
     layout = narrow_order(qubits, dict.fromkeys([*(edges or ()), *pairs], weight) | dict(joined))
+    layout = tuple(range(qubits)) if fixed else layout
     site_of: list[int] = np.argsort(layout).tolist()
     placed = [sorted(map(site_of.__getitem__, it)) for it in (joined if edges is None else edges)]
     if edges is None:
@@ -85,8 +91,15 @@ def from_schedule(schedule: Schedule, options: Options, pairs: Sequence[Edge] = 
             f"{terms:,} terms on {qubits} qubits is past the limit for a Hamiltonian that is no "
             f"chain: {MAX_TERMS:,} terms, and {MAX_TERMS_TIMES_QUBITS:.0e} terms times qubits"
         )
-    layout, site_of, placed = _laid(qubits, joined, edges, pairs)
+    # Jordan–Wigner strings are what they are only in the order of their modes.
+    fermionic = drive.weights.max(initial=0) > 2 and all(map(is_fermionic, drive.strings))
+    layout, site_of, placed = _laid(qubits, joined, edges, pairs, fermionic and edges is None)
     network = Network(max(qubits, 2), drive.placed(site_of), placed)
+    if options.conserve and not routing_kinds(network, conserving=True):
+        raise InputError(
+            "--conserve needs terms on one or two qubits or, on a line, hops between fermion modes "
+            "with their Jordan-Wigner strings"
+        )
     return Problem(layout, phase, network, geometry_name(qubits, joined, layout))
 
 

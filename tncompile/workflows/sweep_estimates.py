@@ -36,7 +36,8 @@ class VectorWindow:
         while steps < formula.steps:
             cost = self._simulated(Formula(rule, scheme, steps))
             settled = cost < (ASYMPTOTIC if steps > 1 else ASYMPTOTIC / 100)
-            if settled or steps * len(scheme.passes) > MAX_PASSES or self._budget.stopped:
+            hurried = self._budget.stopped and cost < 10 * ASYMPTOTIC
+            if settled or hurried or steps * len(scheme.passes) > MAX_PASSES:
                 return float(cost * (steps / formula.steps) ** (2 * scheme.order))
             steps *= 2
         return self._simulated(formula)

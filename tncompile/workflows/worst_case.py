@@ -1,5 +1,6 @@
 """Trade a little of a circuit's average error for a lower worst-case error."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -14,7 +15,7 @@ from tncompile.workflows.fit import cost_and_gradient, inverse_metric
 from tncompile.workflows.job import Candidate, Job
 
 MAX_QUBITS = 8
-POWERS, ITERATIONS = (8, 32, 128), 200
+POWERS, ITERATIONS = (8, 32, 128), 600
 TOLERANCE = 1e-9
 
 
@@ -23,7 +24,7 @@ def dense_target(job: Job) -> Array:
         return training.fine(TOLERANCE).to_dense()
     assert isinstance(training, VectorTarget)
     whole = VectorTarget(training.system, job.budget, count=(side := 2**job.system.sites))
-    return whole.fine(TOLERANCE).outputs * side**0.5
+    return whole.fine(TOLERANCE).outputs * math.sqrt(side)
 
 
 def flattened(job: Job, best: Candidate, target: Array) -> Candidate:
