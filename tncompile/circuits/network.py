@@ -53,6 +53,15 @@ class Network:
         pairs = np.array(self.edges, int).reshape(-1, 2)
         return Circuit(self.sites, pairs, np.empty(0)).crossing / max(len(self.colours), 1)
 
+    @cached_property
+    def pieces(self) -> list[Network]:
+        """For a drive without pulses, the constant ones that follow each other in it."""
+        drives = (
+            replace(self.drive, parts=row[None]).chosen(np.flatnonzero(row))
+            for row in self.drive.parts
+        )
+        return [replace(self, drive=drive) for drive in drives]
+
     def couples(self, pairs: Array) -> Array:
         """For each pair of sites, whether a gate may join them."""
         edges = set(self.edges)

@@ -11,7 +11,7 @@ from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.circuit import Circuit, fuse
 from tncompile.circuits.formulas import LIE, SCHEMES, STRANG, Scheme
 from tncompile.circuits.network import Network, System
-from tncompile.circuits.routing import COLOURS, COMMUTING, Routing, pass_angles, routings
+from tncompile.circuits.routing import COLOURS, COMMUTING, Routing, pass_angles, whole_routings
 from tncompile.circuits.sweeps import Gate
 
 WEIGHT_SPREADS = (0.8, 1.5, 3.0)
@@ -97,7 +97,7 @@ def fields_circuit(network: Network) -> Circuit:
         network, drive=network.drive.chosen(np.flatnonzero(network.drive.weights == 1))
     )
     routing = Routing(COLOURS, apart=True)
-    return _framed(network, routing.sweep(fields).gates(routing.angles(fields, STRANG, 1)))
+    return _framed(network, routing.gates(fields, STRANG, 1))
 
 
 def _longest(
@@ -126,9 +126,8 @@ def network_recipes(network: Network, shape: BlockShape) -> list[SweepRecipe | B
     if (key := ("starts", shape.conserving)) not in network.memo:
         network.memo[key] = [
             it
-            for it in routings(network, shape.conserving)
-            if it.repeats == 1
-            and 0 < sum(len(group.steps) for group in it.sweep(network).groups) < MAX_WALKED_GATES
+            for it in whole_routings(network, shape.conserving)
+            if 0 < sum(len(group.steps) for group in it.sweep(network).groups) < MAX_WALKED_GATES
         ]
     # One native gate a block cannot swap, nor take up a field.
     usable = [

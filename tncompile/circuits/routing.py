@@ -2,15 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import permutations, product
 
 import numpy as np
 
-from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.circuit import Circuit, fuse
 from tncompile.circuits.formulas import Scheme
 from tncompile.circuits.network import Network
-from tncompile.circuits.sweeps import Sweep
+from tncompile.circuits.sweeps import Gate, Sweep
 from tncompile.circuits.term_formula import commuting_groups
 from tncompile.circuits.tracks import CONTROLLED, FERMIONIC_SWAP, PLAIN_SWAP, Step, in_place, track
 from tncompile.hamiltonians.ordering import Edge, is_fermionic
@@ -27,7 +27,7 @@ KINDS_OF_LINK = {
     WINDOWS: CONTROLLED,
 }
 MAX_WHOLE_FRAME = 14  # sites; on more, one frame drifts ever further from the terms
-MAX_ALIGNED = 64  # pieces of a schedule
+FEW_PIECES = 8  # of a schedule; with more, a step may also span several
 
 Terms = dict[int, PauliString]
 Tracks = list[list[Step]]
@@ -133,21 +133,19 @@ class Routing:
     """A rule that makes a sweep of any network.
 
     With `apart`, one-qubit terms form a group of their own or, in a Clifford network, the
-    diagonal terms that need no routing do. `order` numbers the order of the groups. Each step of
-    a formula is `repeats` steps, so that they can end where the pieces of a schedule do.
+    diagonal terms that need no routing do. `order` numbers the order of the groups. With
+    `piecewise`, each piece of a schedule gets a formula of its own.
     """
 
     kind: str
     apart: bool = False
     order: int = 0
-    repeats: int = 1
+    piecewise: bool = False
 
     @property
     def name(self) -> str:
         return (
-            self.kind
-            + ", with local terms apart" * self.apart
-            + ", in each piece" * (self.repeats > 1)
+            self.kind + ", with local terms apart" * self.apart + ", in each piece" * self.piecewise
         )
 
     def sweep(self, network: Network) -> Sweep:
@@ -161,12 +159,12 @@ class Routing:
         sweep: Sweep = memo[*key, self.order]
         return sweep
 
-    def angles(self, network: Network, scheme: Scheme, steps: int) -> Array:
-        """For each pass of a formula, the angle of each term."""
-        return pass_angles(network, np.tile(scheme.passes, steps * self.repeats))
+    def gates(self, network: Network, scheme: Scheme, steps: int) -> Iterator[Gate]:
+        for piece in network.pieces if self.piecewise else [network]:
+            yield from self.sweep(piece).gates(pass_angles(piece, np.tile(scheme.passes, steps)))
 
     def circuit(self, network: Network, scheme: Scheme, steps: int) -> Circuit:
-        return self.sweep(network).circuit(self.angles(network, scheme, steps))
+        return fuse(network.sites, self.gates(network, scheme, steps))
 
 
 def pass_angles(network: Network, weights: Array) -> Array:
@@ -197,11 +195,16 @@ def routings(network: Network, conserving: bool = False) -> list[Routing]:
     """
     found, seen = [], []
     pieces = 1 if network.drive.pulses or network.unitary is not None else len(network.drive.parts)
+    ways = [False] * (not 1 < pieces <= FEW_PIECES) + [True] * (pieces > 1)
     for kind, apart in product(routing_kinds(network, conserving), (False, True)):
         groups = Routing(kind, apart).sweep(network).groups
         if (steps := [group.steps for group in groups]) not in seen:
             seen.append(steps)
-            repeats = {1, pieces if pieces <= MAX_ALIGNED else 1}
             orders = range(len(_orders(len(groups))))
-            found += [Routing(kind, apart, *it) for it in product(orders, repeats)]
+            found += [Routing(kind, apart, *it) for it in product(orders, ways)]
     return found
+
+
+def whole_routings(network: Network, conserving: bool = False) -> list[Routing]:
+    """The same rules, each with one sweep for all of the time."""
+    return list(dict.fromkeys(replace(it, piecewise=False) for it in routings(network, conserving)))

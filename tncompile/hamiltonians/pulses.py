@@ -50,7 +50,7 @@ class Pulses:
 
     def integrals(self, clock: Array) -> Array:
         """∫f from each reading of the clock to the next."""
-        return np.diff(self._once(np.clip(clock, 0, 1)), axis=0)
+        return np.asarray(np.diff(self._once(np.clip(clock, 0, 1)), axis=0))
 
     def moments(self, steps: int) -> Array:
         """∫f and ∫f·x over each step, where x runs from −½ to ½. Steps also end at the jumps."""

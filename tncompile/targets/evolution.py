@@ -24,6 +24,7 @@ from tncompile.tensors.matrices import Array, evolve
 from tncompile.tensors.mpo import Mpo, compress, distance, from_dense
 from tncompile.tensors.product import likely_width, multiply, product_cost
 
+PULSE_ROUNDING = 1e-11  # of the angles, from integrating the pulses
 MAX_STEPS = 2048  # of a drive with pulses
 ALWAYS_DENSE, MAX_DENSE = 7, 12  # sites
 # Error of two Blanes–Moan half steps over (commutator × norm³ × step⁵). Only a first guess.
@@ -123,7 +124,7 @@ def converged[Built](
         steps *= 2
         fine = build(drive.pieces(steps))
         if (change := gap(rough, fine)) <= tolerance / 2 or steps >= MAX_STEPS:
-            return fine, change
+            return fine, change + PULSE_ROUNDING * float(drive.sizes.sum())
         rough = fine
 
 

@@ -19,7 +19,7 @@ class VectorWindow:
     """The formulas on a few sites."""
 
     def __init__(self, network: Network, budget: Budget) -> None:
-        self._network, self._budget = network, budget
+        self._network = network
         self._target = VectorTarget(network, budget, count=max(AMPLITUDES >> network.sites, 1))
         self._known: dict[Formula, float] = {}
 
@@ -32,14 +32,16 @@ class VectorWindow:
         return self._known[formula]
 
     def cost(self, formula: Formula) -> float:
-        rule, scheme, steps = formula.splitting, formula.scheme, 1
+        """Simulated or, past steps that are already short, extrapolated."""
+        rule, scheme, steps, last = formula.splitting, formula.scheme, 1, math.inf
         while steps < formula.steps:
-            cost = self._simulated(Formula(rule, scheme, steps))
-            settled = cost < (ASYMPTOTIC if steps > 1 else ASYMPTOTIC / 100)
-            hurried = self._budget.stopped and cost < 10 * ASYMPTOTIC
-            if settled or hurried or steps * len(scheme.passes) > MAX_PASSES:
-                return float(cost * (steps / formula.steps) ** (2 * scheme.order))
-            steps *= 2
+            cost, power = self._simulated(Formula(rule, scheme, steps)), 2.0 * scheme.order
+            if not self._network.drive.is_constant:  # which can lower a formula's order
+                power = min(power, max(math.log2(last / max(cost, 1e-30) + 1e-30), 2))
+            settled = cost < 1e-20 or (steps > 1 and last < 0.5 and cost < ASYMPTOTIC)
+            if settled or steps * len(scheme.passes) > MAX_PASSES:
+                return float(cost * (steps / formula.steps) ** power)
+            steps, last = 2 * steps, cost
         return self._simulated(formula)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import STRANG
 from tncompile.circuits.network import PERIOD, Network
-from tncompile.circuits.routing import Routing, pass_angles, routings
+from tncompile.circuits.routing import Routing, pass_angles, whole_routings
 from tncompile.circuits.sweeps import Sweep
 from tncompile.circuits.weyl import native_depth
 from tncompile.engines.rotations import RotationEngine
@@ -86,8 +86,8 @@ class Tuner:
             self._stretches.append(self._targets.setdefault(key, fresh))
         depths = {
             it: native_depth(it.circuit(network, STRANG, 1), job.options.gate)
-            for it in routings(network) * (bool(self._starts) and not job.conserving)
-            if it.repeats == 1 and it.sweep(network).rotations is not None
+            for it in whole_routings(network) * (bool(self._starts) and not job.conserving)
+            if it.sweep(network).rotations is not None
         }
         families: dict[tuple[str, bool], Routing] = {}
         for routing in sorted(depths, key=depths.__getitem__):
