@@ -55,11 +55,15 @@ def error_between(target, unitary):
 
 
 def check(result, hamiltonian, time):
+    return check_against(result, evolution(hamiltonian, time))
+
+
+def check_against(result, target):
     """Hold every figure of a result against its exported file. Returns the true error."""
-    circuit, target = load(result.to_qasm()), evolution(hamiltonian, time)
+    circuit = load(result.to_qasm())
     unitary = Operator(circuit).data
     error = error_between(target, unitary)
-    assert result.qubits == circuit.num_qubits == hamiltonian.num_qubits
+    assert result.qubits == circuit.num_qubits == len(target).bit_length() - 1
     assert result.error_kind == "exact"
     assert type(result.met) is bool and type(result.error) is float  # or JSON would refuse them
     assert result.error == pytest.approx(error, rel=0.01, abs=1e-12)
@@ -73,9 +77,9 @@ def check(result, hamiltonian, time):
     return error
 
 
-def sampled_error(result, hamiltonian, time):
+def sampled_error(result, hamiltonian, time, seed=1):
     """The error on one random state, which on many qubits is within a few percent of the mean."""
-    state = random_statevector(2**hamiltonian.num_qubits, seed=1)
+    state = random_statevector(2**hamiltonian.num_qubits, seed=seed)
     exact = expm_multiply(-1j * time * hamiltonian.to_matrix(sparse=True), state.data)
     return 1 - abs(np.vdot(exact, state.evolve(load(result.to_qasm())).data)) ** 2
 

@@ -14,7 +14,7 @@ from tncompile.circuits.network import Network, System
 from tncompile.circuits.routing import COLOURS, COMMUTING, Routing, pass_angles, whole_routings
 from tncompile.circuits.sweeps import Gate
 
-WEIGHT_SPREADS = (0.8, 1.5, 3.0)
+WEIGHT_SPREADS = (0.8, 2.0, 3.0)
 # Of the random turns of the blocks in a start that has no formula. Terms on three or more
 # qubits are made by strong gates that nearly cancel, and weak ones would never find them.
 TURN_SPREADS = (0.02, 0.15, 0.5, 0.3)

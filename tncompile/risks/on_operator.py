@@ -1,9 +1,10 @@
 """The error of a circuit, measured against the target's MPO."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.network import Network
 from tncompile.engines.choice import Plan, circuit_plan
 from tncompile.risks.averages import damped_weight, site_weights
 from tncompile.risks.certificate import EXACT_FRACTION, Certificate, Risks, within
@@ -17,17 +18,26 @@ from tncompile.tensors.product import multiply, overlap_with_product
 
 TARGET_SHARE = 0.8  # of the tolerance; the MPO of a deep circuit gets the rest
 WORK_PER_BLOCK = 3e6  # multiply-adds that take as long as adding a block to an MPO
+# Where an exact figure for a network is too dear, tolerances are this much wider. The result is a
+# bound within twice as many percent of the error.
+LOOSENESS, DEAR_WORK = 8, 1e11
 DENSE_SITES = 9
 MISMATCH_RATIO = 0.05  # the tolerance on U†V, beside the error's angle
+
+
+def _mpo_work(target: Mpo, circuit: Circuit) -> float:
+    """The two halves of the circuit have about the bond that U has at half the time."""
+    bond = target.bond_dimension
+    return squaring_cost(target.sites, bond**0.8, bond)[0] + WORK_PER_BLOCK * len(circuit.blocks)
 
 
 def _exact_plan(target: Mpo, circuit: Circuit, budget: Budget) -> Plan | None:
     """An engine for the overlap, unless the circuit's own MPO is the cheaper way."""
     bond = target.bond_dimension
     plan = circuit_plan(circuit, bond, circuit.rank)
-    # The two halves of the circuit have about the bond that U has at half the time.
-    by_mpo = squaring_cost(target.sites, bond**0.8, bond)[0] + WORK_PER_BLOCK * len(circuit.blocks)
-    return plan if plan.work / 2 <= by_mpo and plan.size <= budget.memory else None
+    return (
+        plan if plan.work / 2 <= _mpo_work(target, circuit) and plan.size <= budget.memory else None
+    )
 
 
 def _overlap(
@@ -72,6 +82,9 @@ class OperatorJudge:
         mpo = target.fine(
             math.inf if target.deviation < 3 * tolerance else TARGET_SHARE * tolerance
         )
+        dear = _mpo_work(mpo, circuit) > DEAR_WORK and not _exact_plan(mpo, circuit, target.budget)
+        if dear and self.looseness == 1 and isinstance(target.system, Network):
+            return replace(self, looseness=LOOSENESS).certify(circuit, expected_error)
         while True:
             spare = max(tolerance - mpo.deviation, (1 - TARGET_SHARE) * tolerance)
             overlap, own_deviation = _overlap(mpo, circuit, spare, target.budget)

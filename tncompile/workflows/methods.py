@@ -9,7 +9,7 @@ from tncompile.circuits.routing import FRAMES, MAX_WHOLE_FRAME, WINDOWS, routing
 from tncompile.errors import InputError, TooLargeError
 from tncompile.hamiltonians.chain import Chain
 from tncompile.risks.held_out import HeldOutJudge, held_out_count, held_out_tolerance
-from tncompile.risks.on_operator import OperatorJudge
+from tncompile.risks.on_operator import LOOSENESS, OperatorJudge
 from tncompile.risks.on_vectors import VectorJudge, vector_count
 from tncompile.targets.ensembles import ERROR_OVER_RISK
 from tncompile.targets.forecast import Forecast, forecast
@@ -24,9 +24,7 @@ from tncompile.workflows.job import Job
 FIRST_SAMPLES, MAX_SAMPLES = 8, 256  # where the user gives no number
 SAMPLE_LIMIT = 100_000
 TRAINING, HELD_OUT = 1, 2  # keys that keep the two sequences of states apart
-# A network whose exact certificate would take longer than this gets a bound instead, from a
-# target that is so much coarser. The bound is then within as many percent of the error.
-EXACT_SECONDS, LOOSENESS = 200, 8
+EXACT_SECONDS = 200  # nominal: a network whose exact certificate would take longer gets a bound
 DEEP_CERTIFICATES = 20  # their time over the target's, where each circuit needs an MPO too
 QUICK_SECONDS = 10  # nominal: an MPO that is built in this time is kept, where vectors would do
 # The search for the longest time that fits: its forecasts, and the log of the room at time zero.

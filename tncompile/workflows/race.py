@@ -9,7 +9,7 @@ import numpy as np
 
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
-from tncompile.circuits.network import System
+from tncompile.circuits.network import Network, System
 from tncompile.circuits.starts import Recipe, Shape, formula_recipes
 from tncompile.workflows.fit import Fit, cost_for, error_of
 from tncompile.workflows.job import Job
@@ -20,6 +20,7 @@ from tncompile.workflows.rehearsal import Rehearsal
 ROUNDS = {12: 100, 25: 40, 50: 20, 100: 8, 200: 3, 400: 2, 800: 1}
 SURVIVAL, LEAST_SURVIVORS = 0.4, 3
 RANDOM_HEAT, MAX_RANDOM_HEATS = 24, 10
+NEW_BASIN = 0.7  # of the leader's cost: a start that cannot get there is heading for the same
 TYPICAL_ITERATIONS = 45  # that an entrant gets, on average
 HEAT_SECONDS = 5  # nominal; past this only the leader goes on, for as long again
 OUTCLASSED = 20  # a block structure this far behind is not raced at greater depths
@@ -110,9 +111,12 @@ class Race:
         """The nominal time of one of its iterations."""
         return self._rehearsal.iteration_seconds(entrant.start.shape, self._rehearsal.system.sites)
 
-    def _halve(self, alive: list[Entrant], depth: int, enough: float, worthwhile: float) -> None:
+    def _halve(
+        self, alive: list[Entrant], depth: int, enough: float, worthwhile: float, seconds: float
+    ) -> None:
         """Give the entrants ever more iterations, and drop the worse ones each time."""
-        entrants = alive
+        # A network's best basins are slow to show, so they are not ranked against dead ends.
+        entrants, patient = alive, isinstance(self._rehearsal.system, Network)
         best = min((it.fit.cost for it in self.standings[depth] + alive), default=math.inf)
 
         def watch(fit: Fit[Ansatz]) -> None:
@@ -124,13 +128,15 @@ class Race:
             for entrant in alive:
                 if entrant.fit.run(enough, worthwhile, iterations, watch) == "goal met":
                     return
+            if patient:
+                alive = [it for it in alive if it.fit.can_reach(worthwhile)] or alive[:1]
             alive = sorted(alive, key=lambda entrant: entrant.outlook)
             alive = alive[: max(math.ceil(SURVIVAL * len(alive)), LEAST_SURVIVORS)]
             alive = [it for it in alive if it.outlook <= margin * alive[0].outlook]
             spent = sum(self._seconds(it) * it.fit.iterations for it in entrants)
-            if spent > 2 * HEAT_SECONDS and iterations >= TYPICAL_ITERATIONS:
+            if spent > 2 * seconds and iterations >= TYPICAL_ITERATIONS:
                 return
-            if spent > HEAT_SECONDS:
+            if spent > seconds:
                 alive = alive[:1]
 
     def _keeps_up(self, depth: int, kind: int) -> bool:
@@ -156,7 +162,7 @@ class Race:
             for start in starts:
                 if not (standings or entrants) or not self._job.budget.stopped:
                     entrants.append(self._enter(start, expected))
-            self._halve(entrants, depth, enough, bar)
+            self._halve(entrants, depth, enough, bar, max(HEAT_SECONDS, seconds / 4))
             standings[:] = sorted([*standings, *entrants], key=lambda entrant: entrant.fit.cost)
             if standings[0].fit.cost < TELLING_COST and depth >= TELLING_DEPTH:
                 for kind in {it.kind for it in recipes if not self._keeps_up(depth, it.kind)}:
@@ -175,8 +181,11 @@ class Race:
         yield heat(others[:count], min(worthwhile, 1.2 * leader.fit.cost))
         model = next(it.start for it in standings if isinstance(it.start, Recipe))
         draws = model.variations(self._random)
+        margin = NEW_BASIN if isinstance(self._rehearsal.system, Network) else 1
         for _ in range(MAX_RANDOM_HEATS):
             spent = sum(it.fit.iterations + 3 for it in standings)
             if spent + RANDOM_HEAT * TYPICAL_ITERATIONS / 2 > iterations:
                 return
-            yield heat(list(islice(draws, RANDOM_HEAT)), min(worthwhile, standings[0].fit.cost))
+            yield heat(
+                list(islice(draws, RANDOM_HEAT)), min(worthwhile, margin * standings[0].fit.cost)
+            )
