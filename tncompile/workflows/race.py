@@ -115,7 +115,7 @@ class Race:
         self, alive: list[Entrant], depth: int, enough: float, worthwhile: float, seconds: float
     ) -> None:
         """Give the entrants ever more iterations, and drop the worse ones each time."""
-        # A network's best basins are slow to show, so they are not ranked against dead ends.
+        # A network's best basins are slow to show, so all go on that could still get there.
         entrants, patient = alive, isinstance(self._rehearsal.system, Network)
         best = min((it.fit.cost for it in self.standings[depth] + alive), default=math.inf)
 
@@ -128,11 +128,12 @@ class Race:
             for entrant in alive:
                 if entrant.fit.run(enough, worthwhile, iterations, watch) == "goal met":
                     return
-            if patient:
-                alive = [it for it in alive if it.fit.can_reach(worthwhile)] or alive[:1]
             alive = sorted(alive, key=lambda entrant: entrant.outlook)
-            alive = alive[: max(math.ceil(SURVIVAL * len(alive)), LEAST_SURVIVORS)]
-            alive = [it for it in alive if it.outlook <= margin * alive[0].outlook]
+            if patient and worthwhile < math.inf:
+                alive = [it for it in alive if it.fit.can_reach(worthwhile)]
+            else:
+                alive = alive[: max(math.ceil(SURVIVAL * len(alive)), LEAST_SURVIVORS)]
+                alive = [it for it in alive if it.outlook <= margin * alive[0].outlook]
             spent = sum(self._seconds(it) * it.fit.iterations for it in entrants)
             if spent > 2 * seconds and iterations >= TYPICAL_ITERATIONS:
                 return
