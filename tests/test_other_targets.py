@@ -101,6 +101,27 @@ def test_final_measurements_and_idle_qubits_are_kept(format):
     assert Operator.equiv(*bare)
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "qubit[2] q; bit[2] c; U(0.3, π/8, 3*pi/4) q[1]; cp(-1e-2) q[1], q[0]; c = measure q;",
+        "u3(1, 2, 3) $2; u2(1, 2) $0; u1(2) $0; cu(1, 2, 3, 4) $2, $0; ch $0, $2; sx $2;",
+        "qubit[2] q; rx(1/2) q[0]; ry((1+2)/2) q[1]; rz(1./2) q[0];",
+        "qubit[2] q; gphase(0.2); ctrl @ rx(0.4) q[0], q[1]; inv @ s q[0]; phase(1) q[1];",
+        "gate g(a) x0, x1 { cx x0, x1; crx(a/2) x1, x0; }\nqubit[3] q; g(1) q[2], q[0]; h q;",
+    ],
+)
+def test_openqasm_3_is_read_as_qiskit_reads_it(body):
+    text = f'OPENQASM 3;\ninclude "stdgates.inc";\n{body}'
+    wanted, found = (
+        qasm3.loads(text),
+        tncompile.compile(text, error=1e-11, max_seconds=0.1).to_qiskit(),
+    )
+    assert found.count_ops().get("measure") == wanted.count_ops().get("measure")
+    bare = [Operator(it.remove_final_measurements(inplace=False)).data for it in (found, wanted)]
+    np.testing.assert_allclose(*bare, atol=1e-5)
+
+
 def unbound():
     circuit = QuantumCircuit(1)
     circuit.rx(Parameter("theta"), 0)

@@ -2,7 +2,6 @@
 
 import cmath
 import os
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,17 +9,12 @@ from typing import Any
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit, fuse
-from tncompile.errors import InputError, TooLargeError
+from tncompile.errors import InputError
 from tncompile.export.program import Readout
+from tncompile.export.qasm_text import parse_qasm
 from tncompile.files import read_text
 from tncompile.hamiltonians.pauli_sum import check_size
 from tncompile.tensors.matrices import Array, swapped
-
-MAX_GATES = 2_000_000
-MAX_NESTING = 100  # gates defined by gates
-COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
-REGISTER = re.compile(r"\b(?:[qc]reg\s+\w+|qubit|bit)\s*\[\s*(\d{1,30})\s*\]|\$(\d{1,30})")
-DEFINITION = re.compile(r"\bgate\s+(\w+)[^{}]*\{([^{}]*)\}")
 
 Operation = tuple[str, tuple[int, ...], Any]
 
@@ -39,43 +33,6 @@ class LoadedCircuit:
         """The blocks, with qubit k on the site `site_of[k]`. One qubit gets an idle neighbour."""
         placed = ((tuple(site_of[it] for it in where), matrix) for where, matrix in self.gates)
         return fuse(max(len(site_of), 2), placed)
-
-
-def _check_limits(text: str, source: str) -> None:
-    """Refuse, before a parser tries to build it, a circuit that a short text blows up to."""
-    sizes = [int(size or index) for size, index in REGISTER.findall(text)]
-    check_size(max(sizes, default=0), f"{source}: ")
-    lengths: dict[str, int] = {}
-    depths: dict[str, int] = {}
-
-    def length(body: str) -> int:
-        return sum(lengths.get(name, 1) for name in re.findall(r"(?:^|[;@])\s*(\w+)", body))
-
-    for name, body in DEFINITION.findall(text):
-        lengths[name] = length(body)
-        depths[name] = 1 + max((depths.get(it, 0) for it in re.findall(r"\w+", body)), default=0)
-        if depths[name] > MAX_NESTING:
-            raise TooLargeError(f"{source}: gates are nested past the limit of {MAX_NESTING} deep")
-    if length(DEFINITION.sub(";", text)) > MAX_GATES:
-        raise TooLargeError(f"{source}: the circuit is past the limit of {MAX_GATES:,} gates")
-
-
-def _parse(text: str, source: str) -> Any:
-    from qiskit import qasm2, qasm3
-
-    code = COMMENT.sub(" ", text)
-    _check_limits(code, source)
-    defined = set(re.findall(r"\b(?:gate|opaque)\s+(\w+)", code))
-    try:
-        if re.match(r"\s*OPENQASM\s+3", code) or re.search(r"stdgates\.inc|\bqubit\s*\[", code):
-            return qasm3.loads(text)
-        # Files often use sx or rzz without defining them. A file's own definition comes first.
-        usual = [gate for gate in qasm2.LEGACY_CUSTOM_INSTRUCTIONS if gate.name not in defined]
-        return qasm2.loads(text, include_path=(), custom_instructions=usual)
-    except Exception as error:  # the OpenQASM 3 parser has no one exception type
-        message = str(getattr(error, "message", error)) or "a syntax error"
-        where = re.sub(r"^(?:<input>:|L)?(\d+)[,:]C?\d+:\s*", r", line \1: ", message)
-        raise InputError(f"{source}{where if where != message else ': ' + message}"[:400]) from None
 
 
 def _product(operations: Iterable[Operation], qubits: tuple[int, ...]) -> Array:
@@ -137,10 +94,10 @@ def load_circuit(circuit: object) -> LoadedCircuit:
 
     source = "the circuit"
     if isinstance(circuit, str) and ";" in circuit and not os.path.isfile(circuit):
-        circuit = _parse(circuit, source)
+        circuit = parse_qasm(circuit, source)
     elif isinstance(circuit, str | os.PathLike):
         source = os.fspath(circuit)
-        circuit = _parse(read_text(circuit), source)
+        circuit = parse_qasm(read_text(circuit), source)
     if not isinstance(circuit, QuantumCircuit):
         raise InputError(
             f"cannot read a circuit from a {type(circuit).__name__}; give a QASM file, "

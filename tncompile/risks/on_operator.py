@@ -63,13 +63,17 @@ def _mismatch(target: Mpo, circuit: Circuit, tolerance: float) -> Mpo:
 
 @dataclass(frozen=True)
 class OperatorJudge:
-    """With a `looseness` above one, the target is that much coarser, and figures are bounds."""
+    """With a `looseness` above one, the target is that much coarser, and figures are bounds.
+
+    Errors below `floor` are measured no more finely than it is.
+    """
 
     target: Target
     looseness: float = 1.0
+    floor: float = 0.0
 
     def _tolerance(self, error: float) -> float:
-        return self.looseness * certifying_tolerance(error)
+        return self.looseness * certifying_tolerance(max(error, self.floor))
 
     def prepare(self, error: float) -> None:
         self.target.fine(self._tolerance(error))
@@ -91,8 +95,8 @@ class OperatorJudge:
             deviation = mpo.deviation + own_deviation
             certificate = within(overlap, deviation, circuit)
             measured, uncertainty = certificate.measured, certificate.uncertainty
-            enough = (
-                certificate.is_exact or uncertainty <= self.looseness * EXACT_FRACTION * measured
+            enough = certificate.is_exact or uncertainty <= self.looseness * EXACT_FRACTION * max(
+                measured, self.floor
             )
             if enough or deviation > 0.8 * last_deviation:
                 return certificate

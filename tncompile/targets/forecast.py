@@ -20,6 +20,7 @@ PROBE_SITES, WIDEST_PROBE = 16, 48
 QUICK_BOND, CAREFUL_BOND = 16, 64
 PROBE_WORK = 0.8 * NOMINAL_RATE  # for one squaring
 LEAST_RISE, GROWTH_PER_RADIAN = 0.15, 0.4  # of log χ, as measured on ladders and fermion chains
+SVD_WORK = 400  # multiply-adds for a round of gates at a site, over the cube of its bond
 MAX_SUM_BOND = 100  # of a Hamiltonian's own MPO
 
 
@@ -53,11 +54,12 @@ def _last_product(system: System, before: float, last: float) -> Forecast:
 def _of_circuit(network: Network, circuit: Circuit, tolerance: float) -> Forecast:
     """Run the circuit while that is cheap, and extrapolate the growth of its bond."""
     marks = [(0.0, 0.0)]  # the share done, and the log of the bond, each time that it has doubled
-    share = bond = 1.0
-    for evolving, share in evolutions(unswapped(circuit), 4 * tolerance, math.inf):
+    share = bond = work = 1.0
+    for evolving, share in evolutions(unswapped(circuit), 20 * tolerance, math.inf):
         if math.log(bond := evolving.bond_dimension) > marks[-1][1] + 0.69:
             marks.append((share, math.log(bond)))
-        if bond >= CAREFUL_BOND:
+        work += SVD_WORK * sum(len(it) ** 3 for it in evolving.values)
+        if bond >= CAREFUL_BOND or (bond > QUICK_BOND and work > PROBE_WORK):
             break
     start, log = next(it for it in reversed(marks) if it[1] <= math.log(bond) - 0.69 or not it[0])
     growth = (math.log(bond) - log) * (1 - share) / max(share - start, 1e-9)

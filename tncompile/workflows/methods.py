@@ -131,7 +131,7 @@ def _choose_for_network(job: Job, network: Network, error: float) -> None:
     method, expected = default_method(network, error, budget)
     _require_room(job, lambda it: furthest_reach(it, error, budget), expected)
     if method == "coarse operator" and isinstance(job.judge, OperatorJudge):
-        job.judge = replace(job.judge, looseness=LOOSENESS)
+        job.judge = replace(job.judge, looseness=LOOSENESS, floor=options.error or 0)
     if method == "vectors":
         job.training = VectorTarget(network, budget, [options.seed, TRAINING])
         job.judge = VectorJudge(network, budget, options.seed)

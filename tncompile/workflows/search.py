@@ -10,7 +10,7 @@ from tncompile.workflows.rehearsal import MAX_DEPTH
 
 # About the most by which log f falls with one more layer of each gate.
 STEEPEST = {"su4": 4.0, "cz": 1.3, "rzz": 1.8}
-TELLING_DEPTH = 16
+TELLING_DEPTH = 16  # from which a slow descent is given up, unless it is dear before
 CHEAP_SECONDS_PER_SITE = 3e-3  # nominal, for an iteration
 
 
@@ -42,7 +42,7 @@ class Search:
             too_slow = fall / 2 * (self._depths[-1] - last) < gap * (last - max(earlier))
             if (
                 too_slow
-                and last >= TELLING_DEPTH
+                and (last >= TELLING_DEPTH or not self._is_cheap(last))
                 and self._attempts.rehearsal.is_blind(self._depths[-1])
             ):
                 return None
