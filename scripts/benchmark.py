@@ -15,7 +15,10 @@ from pathlib import Path
 
 import numpy as np
 from processes import TNCOMPILE, Run, compiled, timed
+from qiskit.quantum_info import Operator, SparsePauliOp
+from scipy.linalg import expm
 
+import tncompile
 from tncompile.circuits.formulas import EVEN_FIRST, STRANG, Formula
 from tncompile.hamiltonians.arrangement import arrange
 from tncompile.hamiltonians.load import load_hamiltonian
@@ -40,6 +43,25 @@ RECORDS = {
         9: (9.52e-6, 2.3e-6),
         11: (5.24e-6, 2.2e-7),
     },
+}
+HUBBARD = {
+    "hubbard:sites=25 --time 0.3": {5: (1.2e-2, 1.2e-2), 9: (2.14e-4, 1e-4), 13: (3.6e-5, 1e-5)}
+}
+# layers: the spectral-norm error stored in qc-tum/rqcopt
+RINGS = {
+    ("ising:n=6,h=0,periodic=true", 1): {5: 2.00e-3, 7: 1.39e-5, 9: 3.82e-6},
+    ("heisenberg:n=6,periodic=true", 0.25): {7: 5.78e-3, 11: 3.95e-4, 15: 6.55e-5},
+}
+# file: options. Each time is about the shortest at which the best formula takes three steps.
+INPUTS = {
+    "hamlib_tfim_ring_26.json": "--time 0.3",
+    "hamlib_fermi_hubbard_chain_90_jw.json": "--time 0.6",
+    "hamlib_bose_hubbard_chain_12_unary.json": "--time 0.11 --qubit-order right",
+    "qedc_bose_hubbard_chain_7_sparse.json": "--time 0.3",
+    "qulacs_h2_openfermion.txt": "--time 7",
+    "genesis_lih_jw_12.txt": "--time 3 --qubit-order right",
+    "stabilizer_gs_chain_4.txt": "--time 1.5",
+    "bqskit_heisenberg_16.qasm": "--error 1e-3",
 }
 # name: (model, a short time, a long time)
 CHAINS = {
@@ -80,8 +102,8 @@ def taken(run: Run, settings: argparse.Namespace) -> Row:
     }
 
 
-def records(settings: argparse.Namespace) -> Iterator[Row]:
-    for target, rows in RECORDS.items():
+def records(settings: argparse.Namespace, published_rows: dict = RECORDS) -> Iterator[Row]:
+    for target, rows in published_rows.items():
         for layers, (published, goal) in rows.items():
             report, run = compiled(f"{target} --gate su4 --depth {layers}")
             yield {
@@ -93,6 +115,55 @@ def records(settings: argparse.Namespace) -> Iterator[Row]:
                 "Error": f"{report['error']:.3e}",
                 "Published / ours": f"{published / report['error']:.1f}",
             } | taken(run, settings)
+
+
+def hubbard(settings: argparse.Namespace) -> Iterator[Row]:
+    return records(settings, HUBBARD)
+
+
+def rings(settings: argparse.Namespace) -> Iterator[Row]:
+    """The distance is taken from the exported circuit as Qiskit loads it."""
+    for (model, time), rows in RINGS.items():
+        terms = load_hamiltonian(model).terms.items()
+        listed = [("".join(a for _, a in it), [q for q, _ in it], value) for it, value in terms]
+        target = expm(-1j * time * SparsePauliOp.from_sparse_list(listed, 6).to_matrix())
+        for layers, published in rows.items():
+            row = {
+                "Target": f"{model} --time {time}",
+                "Layers": str(layers),
+                "Published": f"{published:.2e}",
+            }
+            for name, worst_case in ("Default", False), ("With --worst-case", True):
+                result = tncompile.compile(
+                    model, time, depth=layers, gate="su4", worst_case=worst_case
+                )
+                distance = np.linalg.norm(Operator(result.to_qiskit()).data - target, 2)
+                row[name] = f"{distance:.2e}"
+            yield row | {
+                "Published / ours": f"{published / distance:.2f}",
+                "Seconds": f"{result.seconds:.0f}",
+            }
+
+
+def inputs(settings: argparse.Namespace) -> Iterator[Row]:
+    for name, options in INPUTS.items():
+        if not (path := settings.inputs / name).exists():
+            continue
+        report, run = compiled(f"{path} --error 1e-2 {options}")
+        formula = report["baseline"] and report["baseline"]["equal_error"]
+        depth = formula["two_qubit_depth"] if formula else report["input_depth"]
+        figures = taken(run, settings)
+        del figures["Prototype runs"]
+        yield {
+            "File": name,
+            "Qubits": str(report["qubits"]),
+            "t": f"{report['options']['time']:g}" if formula else "",
+            "Depth": str(report["two_qubit_depth"]),
+            "Error": f"{report['error']:.1e} ({report['error_kind']})",
+            "Baseline": f"{formula['scheme']} × {formula['steps']}" if formula else "the input",
+            "Its depth": str(depth),
+            "Depth ratio": f"{depth / report['two_qubit_depth']:.2f}",
+        } | figures
 
 
 def against_formulas(arguments: str, settings: argparse.Namespace) -> Row:
@@ -209,7 +280,10 @@ def peer(settings: argparse.Namespace) -> Iterator[Row]:
     yield {"Tool": tool, "Error": f"{error:.1e}"} | taken(run, settings)
 
 
-SECTIONS = {section.__name__: section for section in (speed, native, records, chains, states, peer)}
+SECTIONS = {
+    section.__name__: section
+    for section in (speed, native, records, chains, inputs, hubbard, rings, states, peer)
+}
 
 
 def main() -> None:
@@ -219,6 +293,7 @@ def main() -> None:
     parser.add_argument(
         "--prototype", type=Path, default=SCRIPTS.parents[1] / "shared/prototype.py"
     )
+    parser.add_argument("--inputs", type=Path, default=SCRIPTS.parents[1] / "shared/inputs")
     parser.add_argument("--rqcopt-mpo", type=Path, help="a checkout of INMLe/rqcopt-mpo")
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that can run it")
     parser.add_argument("--peer-seconds", type=float, default=120)

@@ -21,6 +21,7 @@ RESPELLINGS = (
     (r"\b(\w+(?:\[\d+\])?)\s*=\s*measure\s+([^;]+);", r"measure \2 -> \1;"),
     (r"\$(\d+)", r"physical[\1]"),
     ("π", "pi"),
+    (r"\b_", "underscored_"),
 )
 # Powers and the division of whole numbers mean other things in the two versions.
 VERSION_BOUND = re.compile(r"\^|(\)|(?<![\w.])\d+)\s*/\s*(\(|-|\d+(?![\w.]))")

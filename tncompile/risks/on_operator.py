@@ -8,7 +8,7 @@ from tncompile.circuits.network import Network
 from tncompile.engines.choice import Plan, circuit_plan
 from tncompile.risks.averages import damped_weight, site_weights
 from tncompile.risks.certificate import EXACT_FRACTION, Certificate, Risks, within
-from tncompile.targets.circuit_mpo import circuit_factors
+from tncompile.targets.circuit_mpo import circuit_factors, unswapped
 from tncompile.targets.evolution import squaring_cost
 from tncompile.targets.target import Target, certifying_tolerance
 from tncompile.tensors.machine import Budget
@@ -38,6 +38,13 @@ def _exact_plan(target: Mpo, circuit: Circuit, budget: Budget) -> Plan | None:
     return (
         plan if plan.work / 2 <= _mpo_work(target, circuit) and plan.size <= budget.memory else None
     )
+
+
+def _is_dear(target: Mpo, circuit: Circuit, budget: Budget) -> bool:
+    """Whether the circuit needs a large MPO. Halfway through a swap network, it always does."""
+    if _exact_plan(target, circuit, budget):
+        return False
+    return _mpo_work(target, circuit) > DEAR_WORK or unswapped(circuit) is not circuit
 
 
 def _overlap(
@@ -86,8 +93,11 @@ class OperatorJudge:
         mpo = target.fine(
             math.inf if target.deviation < 3 * tolerance else TARGET_SHARE * tolerance
         )
-        dear = _mpo_work(mpo, circuit) > DEAR_WORK and not _exact_plan(mpo, circuit, target.budget)
-        if dear and self.looseness == 1 and isinstance(target.system, Network):
+        if (
+            self.looseness == 1
+            and isinstance(target.system, Network)
+            and _is_dear(mpo, circuit, target.budget)
+        ):
             return replace(self, looseness=LOOSENESS).certify(circuit, expected_error)
         while True:
             spare = max(tolerance - mpo.deviation, (1 - TARGET_SHARE) * tolerance)

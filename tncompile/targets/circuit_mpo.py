@@ -119,10 +119,12 @@ def joined(parts: list[Mpo], tolerance: float, budget: Budget) -> Mpo:
     """The product of MPOs that are listed in time order, multiplied in pairs."""
     if len(parts) == 1:
         return parts[0]
-    half = len(parts) // 2
-    later, earlier = (joined(it, tolerance / 4, budget) for it in (parts[half:], parts[:half]))
+    half, own = len(parts) // 2, tolerance / max(math.log2(len(parts)), 2)
+    later, earlier = (
+        joined(it, (tolerance - own) / 2, budget) for it in (parts[half:], parts[:half])
+    )
     likely = 1.5 * max(later.bond_dimension, earlier.bond_dimension)
-    return multiply(later, earlier, tolerance / 2, likely, budget)
+    return multiply(later, earlier, own, likely, budget)
 
 
 def circuit_factors(circuit: Circuit, tolerance: float, budget: Budget) -> tuple[Mpo, Mpo]:
