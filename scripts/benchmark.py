@@ -5,6 +5,7 @@ Each section prints a Markdown table. With --save, it also replaces its file in 
 
 import argparse
 import csv
+import json
 import statistics
 import subprocess
 import sys
@@ -261,6 +262,29 @@ def speed(settings: argparse.Namespace) -> Iterator[Row]:
         yield row(f"`{arguments}`", timed([*TNCOMPILE, *arguments.split()]))
 
 
+def reading(settings: argparse.Namespace) -> Iterator[Row]:
+    """`inspect` on random terms of weight 4 on 1000 qubits."""
+    random = np.random.default_rng(0)
+    for count in 10**5, 10**6:
+        qubits = (random.integers(250, size=(count, 4)) + 250 * np.arange(4)).tolist()
+        letters = random.choice(list("XYZ"), (count, 4)).tolist()
+        labels = [
+            " ".join(map("{}{}".format, *it, strict=True))
+            for it in zip(letters, qubits, strict=True)
+        ]
+        terms = dict(zip(labels, random.normal(size=count).tolist(), strict=True))
+        texts = {
+            "OpenFermion text": " +\n".join(f"{value} [{it}]" for it, value in terms.items()),
+            "JSON": json.dumps(terms),
+        }
+        for name, text in texts.items():
+            with tempfile.TemporaryDirectory() as folder:
+                (path := Path(folder, "terms")).write_text(text)
+                yield {"Format": name, "Terms": f"{count:,}"} | taken(
+                    timed([*TNCOMPILE, "inspect", path]), settings
+                )
+
+
 def peer(settings: argparse.Namespace) -> Iterator[Row]:
     """rqcopt-mpo is handed the target, and its gates are certified like ours."""
     if not settings.rqcopt_mpo:
@@ -282,7 +306,7 @@ def peer(settings: argparse.Namespace) -> Iterator[Row]:
 
 SECTIONS = {
     section.__name__: section
-    for section in (speed, native, records, chains, inputs, hubbard, rings, states, peer)
+    for section in (speed, native, records, chains, inputs, hubbard, rings, states, reading, peer)
 }
 
 

@@ -72,7 +72,7 @@ COMMANDS = {
     ),
     "learn": (
         "fit a circuit, or a Hamiltonian, to pairs of input and output states",
-        "error depth ensemble held_out cost tied terms time known steps " + WRITING,
+        "error depth ensemble held_out cost tied terms time known steps qubit_order key " + WRITING,
     ),
     "fast-forward": (
         "fit W D W', which gives any multiple of T at one depth",

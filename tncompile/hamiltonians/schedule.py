@@ -18,6 +18,8 @@ from tncompile.tensors.matrices import Array
 
 MAX_ANGLE = 1e6  # past this, rounding in a term's angle reaches the errors that are certified
 MAX_PIECES = 1000
+MAX_TERMS, MAX_TERMS_TIMES_QUBITS = 20_000, 3e7  # of a Hamiltonian that is no chain
+CHAIN_TERMS = 12  # the most that a chain has for each qubit
 
 
 class Schedule(NamedTuple):
@@ -102,8 +104,19 @@ def load_parts(
     return read, np.full(len(read), time), _pulses(functions, time) if pulsed else None
 
 
+def check_terms(terms: int, qubits: int) -> None:
+    if terms > min(MAX_TERMS, MAX_TERMS_TIMES_QUBITS / qubits):
+        raise TooLargeError(
+            f"{terms:,} terms on {qubits} qubits is past the limit for a Hamiltonian that is no "
+            f"chain: {MAX_TERMS:,} terms, and {MAX_TERMS_TIMES_QUBITS:.0e} terms times qubits"
+        )
+
+
 def timed(hamiltonians: Sequence[PauliSum], times: Array, pulses: Pulses | None = None) -> Schedule:
     """Each Hamiltonian multiplied by its time."""
+    for hamiltonian in hamiltonians:
+        if len(hamiltonian.terms) > CHAIN_TERMS * hamiltonian.qubits:
+            check_terms(len(hamiltonian.terms), hamiltonian.qubits)
     parts = [
         {string: coefficient * time for string, coefficient in hamiltonian.terms.items()}
         for hamiltonian, time in zip(hamiltonians, times.tolist(), strict=True)

@@ -12,6 +12,7 @@ from tncompile.errors import TooLargeError
 from tncompile.geometry.coverage import Coverage
 from tncompile.hamiltonians.chain import Chain
 from tncompile.hamiltonians.ordering import Edge
+from tncompile.hamiltonians.pauli_sum import PauliString
 from tncompile.hamiltonians.schedule import load_parts, needs_time, timed
 from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.targets.forecast import Forecast
@@ -70,7 +71,7 @@ def _read(target: object, options: Options) -> tuple[Inspection, Problem | None]
             found = replace(found, blocks=counts[0], measurements=counts[1])
         return found, problem
     hamiltonians, times, pulses = load_parts(target, options, untimed=True)
-    strings = {string for it in hamiltonians for string in it.terms}
+    strings = set[PauliString]().union(*(it.terms for it in hamiltonians))
     found = Inspection(
         max(it.qubits for it in hamiltonians), len(strings), max(map(len, strings), default=0)
     )

@@ -28,7 +28,7 @@ def _check_combination(given: dict[str, Any], from_function: bool) -> None:
     modelled = bool(used & {"terms", "ansatz"})
     rules = [
         ({"ansatz"}, "terms" not in used, "cannot go with terms"),
-        ({"time", "known", "steps"}, "terms" in used, "needs terms"),
+        ({"time", "known", "steps", "qubit_order", "key"}, "terms" in used, "needs terms"),
         ({"start"}, modelled, "needs terms or an ansatz"),
         ({"depth", "tied"}, not modelled, "cannot go with terms or an ansatz"),
         ({"shots", "inputs"}, from_function, "is for learning from a function"),
@@ -57,6 +57,8 @@ def learn(
     time: float | None = None,
     known: Any = None,
     steps: int | None = None,
+    qubit_order: str | None = None,
+    key: str | None = None,
     ansatz: Any = None,
     start: Any = None,
     shots: int | None = None,
@@ -92,6 +94,7 @@ def learn(
         "terms": terms,
     }
     given |= {"known": known, "ansatz": ansatz, "start": start, "inputs": inputs}
+    given |= {"qubit_order": qubit_order, "key": key}
     given["cost"] = None if cost == "global" else cost
     _check_combination(given, callable(data))
     options = Options.checked(

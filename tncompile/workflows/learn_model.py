@@ -35,7 +35,7 @@ class Model:
         self.formula: str | None = None
         self.terms, self.template = None, None
         if given["terms"] is not None:
-            self.terms = Terms.read(given["terms"], given["known"], time, qubits)
+            self.terms = Terms.read(given, time, qubits)
             self.template = self.terms.formula(STRANG, self.steps or 2)
             qubits = self.terms.qubits
         elif given["ansatz"] is not None:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -41,12 +42,18 @@ class Terms:
     known: dict[PauliString, float]
 
     @classmethod
-    def read(cls, terms: object, known: object, time: float, qubits: int | None) -> Terms:
+    def read(cls, given: dict[str, Any], time: float, qubits: int | None) -> Terms:
+        """From the keywords of `learn`."""
+        terms, known, order = given["terms"], given["known"], given["qubit_order"]
         if isinstance(terms, list | tuple):
             unknown = parse_strings(terms)
         else:
-            unknown = [string for string in load_hamiltonian(terms).terms if string]
-        fixed = {} if known is None else load_hamiltonian(known).terms
+            unknown = [
+                string
+                for string in load_hamiltonian(terms, qubit_order=order, key=given["key"]).terms
+                if string
+            ]
+        fixed = {} if known is None else load_hamiltonian(known, qubit_order=order).terms
         if not unknown:
             raise InputError("there are no terms to learn")
         strings = [*unknown, *filter(None, fixed)]

@@ -34,14 +34,23 @@ def _on_vectors(hamiltonian: PauliSum, time: float, states: States) -> States:
     return read_states(expm_multiply(-1j * time * matrix, states.vectors().T).T)
 
 
-def make_pairs(target: object, time: float, states: Any, *, tolerance: float = 1e-6) -> Pairs:
+def make_pairs(
+    target: object,
+    time: float,
+    states: Any,
+    *,
+    tolerance: float = 1e-6,
+    qubit_order: str | None = None,
+    key: str | None = None,
+) -> Pairs:
     """Each state with what exp(−i·target·time) makes of it, to within about `tolerance`.
 
     Past 14 qubits they are evolved as MPS, on a chain whose qubits are numbered in order.
     """
     time, tolerance = evolution_time(time), real("tolerance", tolerance, above=1e-9, below=1)
     with own_machine() as budget:
-        hamiltonian, inputs = load_hamiltonian(target), read_states(states)
+        hamiltonian = load_hamiltonian(target, qubit_order=qubit_order, key=key)
+        inputs = read_states(states)
         if hamiltonian.qubits > inputs.qubits:
             raise InputError(
                 f"the Hamiltonian has {hamiltonian.qubits} qubits, and the states {inputs.qubits}"

@@ -13,7 +13,7 @@ from tncompile.circuits.likeness import likeness
 from tncompile.circuits.network import Network, System
 from tncompile.circuits.routing import routing_kinds
 from tncompile.circuits.weyl import simplify
-from tncompile.errors import InputError, TooLargeError
+from tncompile.errors import InputError
 from tncompile.export.program import Readout
 from tncompile.export.qasm_reader import load_circuit
 from tncompile.hamiltonians.arrangement import Placement, as_chain
@@ -27,13 +27,10 @@ from tncompile.hamiltonians.drive import Drive
 from tncompile.hamiltonians.load import is_circuit
 from tncompile.hamiltonians.ordering import Edge, Supports, is_fermionic, narrow_order, supports
 from tncompile.hamiltonians.pauli_sum import label
-from tncompile.hamiltonians.schedule import Schedule, load_parts, timed
+from tncompile.hamiltonians.schedule import Schedule, check_terms, load_parts, timed
 from tncompile.options import Options
 from tncompile.targets.given import is_operator, load_operator, nearest_product
 from tncompile.tensors.mpo import Mpo
-
-MAX_TERMS = 20_000  # of a Hamiltonian that is no chain
-MAX_TERMS_TIMES_QUBITS = 3e7
 
 
 @dataclass(frozen=True)
@@ -86,11 +83,7 @@ def from_schedule(schedule: Schedule, options: Options, pairs: Sequence[Edge] = 
         return Problem(
             found.layout, phase, found.chain, geometry_name(qubits, joined, found.layout)
         )
-    if (terms := len(drive.strings)) > min(MAX_TERMS, MAX_TERMS_TIMES_QUBITS / qubits):
-        raise TooLargeError(
-            f"{terms:,} terms on {qubits} qubits is past the limit for a Hamiltonian that is no "
-            f"chain: {MAX_TERMS:,} terms, and {MAX_TERMS_TIMES_QUBITS:.0e} terms times qubits"
-        )
+    check_terms(len(drive.strings), qubits)
     # Jordan–Wigner strings are what they are only in the order of their modes.
     fermionic = drive.weights.max(initial=0) > 2 and all(map(is_fermionic, drive.strings))
     layout, site_of, placed = _laid(qubits, joined, edges, pairs, fermionic and edges is None)
