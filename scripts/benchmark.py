@@ -5,21 +5,27 @@ Each section prints a Markdown table. With --save, it also replaces its file in 
 
 import argparse
 import csv
-import json
 import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from functools import cache
 from pathlib import Path
 
 import numpy as np
-from processes import TNCOMPILE, Run, compiled, timed
-from qiskit.quantum_info import Operator, SparsePauliOp
-from scipy.linalg import expm
+from benchmark_targets import inputs, reading, rings
+from processes import (
+    REPEATS,
+    TNCOMPILE,
+    Row,
+    Run,
+    compiled,
+    median_run,
+    prototype_run,
+    taken,
+    timed,
+)
 
-import tncompile
 from tncompile.circuits.formulas import EVEN_FIRST, STRANG, Formula
 from tncompile.hamiltonians.arrangement import arrange
 from tncompile.hamiltonians.load import load_hamiltonian
@@ -29,7 +35,6 @@ from tncompile.tensors.machine import own_machine
 
 SCRIPTS = Path(__file__).resolve().parent
 HEADLINE = "ising:n=50 --time 2 --gate su4 --depth 9 --error 1e-5"
-REPEATS = 3
 # layers: (the error published in INMLe/rqcopt-mpo at commit 7a1f6fb, our goal)
 RECORDS = {
     "ising:n=50 --time 2": {
@@ -47,22 +52,6 @@ RECORDS = {
 }
 HUBBARD = {
     "hubbard:sites=25 --time 0.3": {5: (1.2e-2, 1.2e-2), 9: (2.14e-4, 1e-4), 13: (3.6e-5, 1e-5)}
-}
-# layers: the spectral-norm error stored in qc-tum/rqcopt
-RINGS = {
-    ("ising:n=6,h=0,periodic=true", 1): {5: 2.00e-3, 7: 1.39e-5, 9: 3.82e-6},
-    ("heisenberg:n=6,periodic=true", 0.25): {7: 5.78e-3, 11: 3.95e-4, 15: 6.55e-5},
-}
-# file: options. Each time is about the shortest at which the best formula takes three steps.
-INPUTS = {
-    "hamlib_tfim_ring_26.json": "--time 0.3",
-    "hamlib_fermi_hubbard_chain_90_jw.json": "--time 0.6",
-    "hamlib_bose_hubbard_chain_12_unary.json": "--time 0.11 --qubit-order right",
-    "qedc_bose_hubbard_chain_7_sparse.json": "--time 0.3",
-    "qulacs_h2_openfermion.txt": "--time 7",
-    "genesis_lih_jw_12.txt": "--time 3 --qubit-order right",
-    "stabilizer_gs_chain_4.txt": "--time 1.5",
-    "bqskit_heisenberg_16.qasm": "--error 1e-3",
 }
 # name: (model, a short time, a long time)
 CHAINS = {
@@ -82,26 +71,6 @@ STATE_GOALS = {
     (8, "--samples 16"): "7e-05",
 }
 
-Row = dict[str, str]
-
-
-def median_run(command: list[object]) -> Run:
-    return statistics.median_low(timed(command) for _ in range(REPEATS))
-
-
-@cache
-def prototype_run(path: Path) -> Run | None:
-    return median_run([sys.executable, path, "ising", 50, 9, 1e-5]) if path.exists() else None
-
-
-def taken(run: Run, settings: argparse.Namespace) -> Row:
-    unit = prototype_run(settings.prototype)
-    return {
-        "Seconds": f"{run.seconds:.2f}" if run.seconds < 10 else f"{run.seconds:.0f}",
-        "Prototype runs": f"{run.seconds / unit.seconds:.2f}" if unit else "",
-        "MiB": f"{run.mebibytes:.0f}",
-    }
-
 
 def records(settings: argparse.Namespace, published_rows: dict = RECORDS) -> Iterator[Row]:
     for target, rows in published_rows.items():
@@ -120,51 +89,6 @@ def records(settings: argparse.Namespace, published_rows: dict = RECORDS) -> Ite
 
 def hubbard(settings: argparse.Namespace) -> Iterator[Row]:
     return records(settings, HUBBARD)
-
-
-def rings(settings: argparse.Namespace) -> Iterator[Row]:
-    """The distance is taken from the exported circuit as Qiskit loads it."""
-    for (model, time), rows in RINGS.items():
-        terms = load_hamiltonian(model).terms.items()
-        listed = [("".join(a for _, a in it), [q for q, _ in it], value) for it, value in terms]
-        target = expm(-1j * time * SparsePauliOp.from_sparse_list(listed, 6).to_matrix())
-        for layers, published in rows.items():
-            row = {
-                "Target": f"{model} --time {time}",
-                "Layers": str(layers),
-                "Published": f"{published:.2e}",
-            }
-            for name, worst_case in ("Default", False), ("With --worst-case", True):
-                result = tncompile.compile(
-                    model, time, depth=layers, gate="su4", worst_case=worst_case
-                )
-                distance = np.linalg.norm(Operator(result.to_qiskit()).data - target, 2)
-                row[name] = f"{distance:.2e}"
-            yield row | {
-                "Published / ours": f"{published / distance:.2f}",
-                "Seconds": f"{result.seconds:.0f}",
-            }
-
-
-def inputs(settings: argparse.Namespace) -> Iterator[Row]:
-    for name, options in INPUTS.items():
-        if not (path := settings.inputs / name).exists():
-            continue
-        report, run = compiled(f"{path} --error 1e-2 {options}")
-        formula = report["baseline"] and report["baseline"]["equal_error"]
-        depth = formula["two_qubit_depth"] if formula else report["input_depth"]
-        figures = taken(run, settings)
-        del figures["Prototype runs"]
-        yield {
-            "File": name,
-            "Qubits": str(report["qubits"]),
-            "t": f"{report['options']['time']:g}" if formula else "",
-            "Depth": str(report["two_qubit_depth"]),
-            "Error": f"{report['error']:.1e} ({report['error_kind']})",
-            "Baseline": f"{formula['scheme']} × {formula['steps']}" if formula else "the input",
-            "Its depth": str(depth),
-            "Depth ratio": f"{depth / report['two_qubit_depth']:.2f}",
-        } | figures
 
 
 def against_formulas(arguments: str, settings: argparse.Namespace) -> Row:
@@ -260,29 +184,6 @@ def speed(settings: argparse.Namespace) -> Iterator[Row]:
         "compile ising:n=1000 --time 2 --gate rzz",
     ):
         yield row(f"`{arguments}`", timed([*TNCOMPILE, *arguments.split()]))
-
-
-def reading(settings: argparse.Namespace) -> Iterator[Row]:
-    """`inspect` on random terms of weight 4 on 1000 qubits."""
-    random = np.random.default_rng(0)
-    for count in 10**5, 10**6:
-        qubits = (random.integers(250, size=(count, 4)) + 250 * np.arange(4)).tolist()
-        letters = random.choice(list("XYZ"), (count, 4)).tolist()
-        labels = [
-            " ".join(map("{}{}".format, *it, strict=True))
-            for it in zip(letters, qubits, strict=True)
-        ]
-        terms = dict(zip(labels, random.normal(size=count).tolist(), strict=True))
-        texts = {
-            "OpenFermion text": " +\n".join(f"{value} [{it}]" for it, value in terms.items()),
-            "JSON": json.dumps(terms),
-        }
-        for name, text in texts.items():
-            with tempfile.TemporaryDirectory() as folder:
-                (path := Path(folder, "terms")).write_text(text)
-                yield {"Format": name, "Terms": f"{count:,}"} | taken(
-                    timed([*TNCOMPILE, "inspect", path]), settings
-                )
 
 
 def peer(settings: argparse.Namespace) -> Iterator[Row]:

@@ -1,16 +1,22 @@
 """Run whole processes, and measure them."""
 
+import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 TNCOMPILE = [sys.executable, "-m", "tncompile"]
+REPEATS = 3
+
+Row = dict[str, str]
 
 
 class Run(NamedTuple):
@@ -41,3 +47,21 @@ def compiled(arguments: str) -> tuple[dict[str, Any], Run]:
         report = Path(folder, "report.json")
         run = timed([*TNCOMPILE, "compile", *arguments.split(), "--quiet", "--report", report])
         return json.loads(report.read_text()), run
+
+
+def median_run(command: list[object]) -> Run:
+    return statistics.median_low(timed(command) for _ in range(REPEATS))
+
+
+@cache
+def prototype_run(path: Path) -> Run | None:
+    return median_run([sys.executable, path, "ising", 50, 9, 1e-5]) if path.exists() else None
+
+
+def taken(run: Run, settings: argparse.Namespace) -> Row:
+    unit = prototype_run(settings.prototype)
+    return {
+        "Seconds": f"{run.seconds:.2f}" if run.seconds < 10 else f"{run.seconds:.0f}",
+        "Prototype runs": f"{run.seconds / unit.seconds:.2f}" if unit else "",
+        "MiB": f"{run.mebibytes:.0f}",
+    }

@@ -1,6 +1,7 @@
 """Circuits, operators and time-dependent Hamiltonians as targets."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from oracles import check_against, evolution, ising, load, model, operator
 from qiskit import QuantumCircuit, qasm2, qasm3
 from qiskit.circuit import Parameter
 from qiskit.circuit.random import random_circuit
-from qiskit.quantum_info import Operator, random_unitary
+from qiskit.quantum_info import Operator, random_statevector, random_unitary
 from scipy.integrate import solve_ivp
 
 import tncompile
@@ -198,3 +199,22 @@ def test_coefficient_functions(function, knots):
     mpo = Target(problem.system, Budget()).fine(1e-3)
     built = Operator(np.exp(1j * problem.phase) * mpo.to_dense()).reverse_qargs().data
     assert np.linalg.norm(built - wanted) / 4 <= mpo.deviation <= 2e-3
+
+
+def public(name):
+    if not (path := Path(__file__).parents[2] / "shared/inputs" / name).exists():
+        pytest.skip("the public input files are absent")
+    return path
+
+
+def test_a_public_circuit_comes_out_at_under_half_its_depth():
+    result = tncompile.compile(path := public("bqskit_heisenberg_16.qasm"), error=1e-3)
+    state = random_statevector(2**16, seed=0)
+    given, written = (state.evolve(it) for it in (qasm2.load(path), result.to_qiskit()))
+    assert 1 - abs(given.inner(written)) ** 2 == pytest.approx(result.error, rel=0.05)
+    assert (result.met, 2 * result.two_qubit_depth <= result.input_depth) == (True, True)
+
+
+def test_the_public_hubbard_file_is_a_ladder():
+    found = tncompile.inspect(public("hamlib_fermi_hubbard_chain_90_jw.json"))
+    assert (found.qubits, found.geometry, found.conserves_number) == (180, "a ladder", True)

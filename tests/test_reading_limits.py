@@ -14,17 +14,24 @@ CAPPED = """
 import resource, sys, time
 import psutil
 from tncompile.errors import TooLargeError
-from tncompile.hamiltonians.load import load_hamiltonian
+from tncompile.export.qasm_reader import load_circuit
+from tncompile.hamiltonians.load import is_circuit, load_hamiltonian
+import qiskit
 
 cap = psutil.Process().memory_info().vms + 200 * 2**20
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in sys.argv[1:]:
     began = time.process_time()
     try:
-        load_hamiltonian(path, qubit_order="left")
+        load_circuit(path) if is_circuit(path) else load_hamiltonian(path, qubit_order="left")
     except TooLargeError as error:
         print(time.process_time() - began, error)
 """
+
+
+def nested(calls, depth):
+    gates = "".join(f"gate g{k + 1} a {{ {f'g{k} a; ' * calls}}}\n" for k in range(depth))
+    return f"OPENQASM 2.0;\nqreg q[1];\ngate g0 a {{ U(1,0,0) a; }}\n{gates}g{depth} q[0];"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
@@ -39,6 +46,9 @@ def test_refusals_under_a_memory_cap(tmp_path):
         ("[" + "[]," * 11_000_000 + "[]]", "limit of 20,000,000 values"),
         ("[" + "[]," * 9_000_000 + "[]]", "not enough memory"),
         ("&FCI NORB=999999 &END\n1 1 1 1 1", "limit of 100"),
+        ("OPENQASM 2.0;\nqreg q[999999999];", "limit of 10000"),
+        (nested(1, 200), "limit of 100 deep"),
+        (nested(2, 60), "limit of 2,000,000 gates"),
         ("", "limit of 256 MiB"),
     ]
     paths = [tmp_path / f"{number}.txt" for number in range(len(cases))]

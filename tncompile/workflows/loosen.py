@@ -9,9 +9,9 @@ from tncompile.circuits.weyl import simplify
 from tncompile.engines.vectors import VectorEngine
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
+from tncompile.workflows.angle_fit import Tuned
 from tncompile.workflows.fit import Fit, cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
-from tncompile.workflows.tune import Tuned
 
 SECONDS, LEAST_ITERATIONS, MOST_ITERATIONS = 40, 100, 600  # nominal, for one fit
 AMPLITUDES_PER_PARAMETER = 3  # with fewer, the fit learns its vectors and not the unitary
