@@ -99,6 +99,24 @@ def test_the_mpo_is_within_its_deviation(name):
     assert np.linalg.norm(mpo.to_dense() - target) / len(target) ** 0.5 <= mpo.deviation <= 1.3e-4
 
 
+@pytest.mark.parametrize("tolerance", [1e-3, 1e-7])
+def test_the_ways_of_large_products_keep_the_deviation(tolerance, monkeypatch):
+    for name, value in ("LARGE_WORK", 0), ("THREADED_WORK", 0), ("PILOT_SITES", 4):
+        monkeypatch.setattr(f"tncompile.tensors.product.{name}", value)
+    system, target = network(ladder(4), 0.4)
+    mpo = Target(system, Budget()).fine(tolerance)
+    assert np.linalg.norm(mpo.to_dense() - target) / 16 <= mpo.deviation <= 1.5 * tolerance
+
+
+def test_a_coarse_target_gives_a_bound(monkeypatch):
+    monkeypatch.setattr("tncompile.workflows.methods.MAX_VECTOR_QUBITS", 0)
+    monkeypatch.setattr("tncompile.workflows.methods.EXACT_SECONDS", 0)
+    result = tncompile.compile(hamiltonian := ladder(4), 0.3, ansatz="formula")
+    true = error_between(evolution(hamiltonian, 0.3), Operator(result.to_qiskit()).data)
+    assert (result.error_kind, result.met) == ("bound", True)
+    assert true <= result.error <= true + 0.16e-3
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_the_mpo_of_a_routed_circuit(name):
     system, _ = network(CASES[name], 0.3)
