@@ -197,6 +197,7 @@ def test_the_estimate_from_random_vectors_holds(seed):
         "\ufeffsource,target\r\n0,1\r\n\r\n1,2\r\n1,3 # a spur\r\n4,3\r\n",
         "[[0, 1], [1, 0], [1, 2], [1, 3], [3, 4]]",
         "[(0, 1), (1, 2), (1, 3), (3, 4)]",
+        "0.0 1.0\n1.000e+00 2.000e+00\n1 3\n3 4",
         "My 5-qubit device\n0-1\n1-2\n1-3\n3-4",
     ],
 )
@@ -213,6 +214,8 @@ def test_gates_stay_on_the_edges_of_a_file(text, tmp_path):
         ("0 1\n1 2 3\n", "line 2"),
         ("5\n0 1\n", "line 1"),
         ("0 1\n2 2\n", "not a pair"),
+        ("0 1\n2 3.5\n", "not a pair"),
+        ("n/a,1\n1,2\n", "line 1"),
         ("0 1\n1 9\n", "qubit 9"),
         ("0 1\n2 3\n3 4\n", "no path"),
         ("edges\n", "no edges"),

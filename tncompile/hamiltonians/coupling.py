@@ -13,7 +13,10 @@ from tncompile.files import read_text
 from tncompile.hamiltonians.ordering import Edge, Supports, path_order
 
 SPARSE_DEGREE = 4  # the mean number of a qubit's neighbours
-EDGE = re.compile(r"\W*?(\d{1,9})[^\w.]+(\d{1,9})(?![\w.])\W*")
+NUMBER = r"(\d{1,9}(?:\.\d{0,30})?(?:[eE]\+?0?\d)?)"
+EDGE = re.compile(rf"\W*?{NUMBER}[^\w.]+{NUMBER}(?![\w.])\W*")
+# A line above the first edge is a title, unless it starts with a number or has one as a field.
+EDGE_LIKE = re.compile(r"^\W*\d|[,;\t]\W*\d+\W*$|\d\W+[qQ]\W?\d")
 
 
 def _edges_in(path: str) -> list[Any]:
@@ -28,8 +31,8 @@ def _edges_in(path: str) -> list[Any]:
         line = re.sub(r"#.*|//.*", "", typed)
         for part in re.split(r"(?<=[)\]])", line):
             if match := EDGE.fullmatch(part):
-                edges.append((int(match[1]), int(match[2])))
-            elif re.search(r"\w" if edges else r"^\W*\d+\W*(\d|$)|\d\W+[qQ]\W?\d", part):
+                edges.append((float(match[1]), float(match[2])))
+            elif re.search(r"\w" if edges else EDGE_LIKE, part):
                 raise InputError(
                     f"{path}, line {number}: cannot read {typed.strip()[:60]!r}; an edge is two "
                     "qubit numbers, as in 0 1"
@@ -44,14 +47,15 @@ def read_coupling(coupling: Any, qubits: int) -> set[Edge]:
     edges = set()
     for edge in _edges_in(name) if in_file else coupling:
         fine = isinstance(edge, list | tuple) and len(edge) == 2 and edge[0] != edge[1]
-        if not fine or not all(type(qubit) is int and qubit >= 0 for qubit in edge):
+        if not fine or not all(type(it) in (int, float) and it >= 0 and it % 1 == 0 for it in edge):
             raise InputError(f"{name}: {str(edge)[:60]} is not a pair of two qubit numbers")
-        if max(edge) >= qubits:
+        low, high = sorted(map(int, edge))
+        if high >= qubits:
             raise InputError(
-                f"{name} names qubit {max(edge)}, but the target has {qubits} qubits; if the rest "
+                f"{name} names qubit {high}, but the target has {qubits} qubits; if the rest "
                 "are idle, give --qubits"
             )
-        edges.add((min(edge), max(edge)))
+        edges.add((low, high))
     if not edges:
         raise InputError(f"{name} holds no edges")
     return edges
