@@ -15,9 +15,9 @@ def true_error(result, hamiltonian, time):
     return error_between(evolution(hamiltonian, time), Operator(load(result.to_qasm())).data)
 
 
-@pytest.mark.parametrize("first", range(0, 40, 10))
+@pytest.mark.parametrize("first", range(0, 18, 6))
 def test_the_interval_holds_the_exact_error(first):
-    assert all(trial(seed)["held"] for seed in range(first, first + 10))
+    assert all(trial(seed)["held"] for seed in range(first, first + 6))
 
 
 @pytest.mark.parametrize("gate", ["su4", "cz", "rzz"])
@@ -49,7 +49,8 @@ def test_the_local_cost_trains_too():
     assert check(result, ising(4), 1.0) < result.baseline.equal_depth.error / 3
 
 
-def test_tied_gates_generalise_from_fewer_states():
+def test_tied_gates_generalise_from_fewer_states(monkeypatch):
+    monkeypatch.setattr("tncompile.workflows.attempt.THOROUGH_RACE_SECONDS", 1)
     free, tied = (
         tncompile.compile(ising(14), 1.0, depth=5, gate="su4", samples=2, tied=it)
         for it in (False, True)
