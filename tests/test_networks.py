@@ -173,10 +173,10 @@ def test_a_ladder_is_found_and_laid_narrow():
 
 def test_a_short_ring_is_stretched_to_a_long_one():
     hamiltonian = ring(18)
-    result = tncompile.compile(hamiltonian, 0.4, depth=3, error=3e-4, gate="su4")
+    result = tncompile.compile(hamiltonian, 0.4, depth=3, error=3e-5, gate="su4")
     assert (result.error_kind, result.ansatz) == ("exact", "blocks")
     assert sampled_error(result, hamiltonian, 0.4) == pytest.approx(result.error, rel=0.03)
-    assert result.error <= 3e-4 < result.baseline.equal_depth.error
+    assert result.error <= 3e-5 < result.baseline.equal_depth.error
 
 
 @pytest.mark.parametrize("seed", range(3))
