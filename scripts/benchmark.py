@@ -205,9 +205,10 @@ def peer(settings: argparse.Namespace) -> Iterator[Row]:
     yield {"Tool": tool, "Error": f"{error:.1e}"} | taken(run, settings)
 
 
+# A child's peak memory counts this process's too, so the sections that raise that come last.
 SECTIONS = {
     section.__name__: section
-    for section in (speed, native, records, chains, inputs, hubbard, rings, states, reading, peer)
+    for section in (speed, native, records, chains, inputs, hubbard, states, peer, rings, reading)
 }
 
 

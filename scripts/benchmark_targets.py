@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from processes import TNCOMPILE, Row, compiled, taken, timed
-from qiskit.quantum_info import Operator, SparsePauliOp
-from scipy.linalg import expm
 
 import tncompile
 from tncompile.hamiltonians.load import load_hamiltonian
@@ -34,6 +32,9 @@ INPUTS = {
 
 def rings(settings: argparse.Namespace) -> Iterator[Row]:
     """The distance is taken from the exported circuit as Qiskit loads it."""
+    from qiskit.quantum_info import Operator, SparsePauliOp
+    from scipy.linalg import expm
+
     for (model, time), rows in RINGS.items():
         terms = load_hamiltonian(model).terms.items()
         listed = [("".join(a for _, a in it), [q for q, _ in it], value) for it, value in terms]
@@ -95,6 +96,6 @@ def reading(settings: argparse.Namespace) -> Iterator[Row]:
         for name, text in texts.items():
             with tempfile.TemporaryDirectory() as folder:
                 (path := Path(folder, "terms")).write_text(text)
-                yield {"Format": name, "Terms": f"{count:,}"} | taken(
-                    timed([*TNCOMPILE, "inspect", path]), settings
-                )
+                figures = taken(timed([*TNCOMPILE, "inspect", path]), settings)
+            del figures["MiB"]
+            yield {"Format": name, "Terms": f"{count:,}"} | figures
