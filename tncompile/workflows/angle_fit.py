@@ -29,10 +29,9 @@ HORIZON = 3  # a goal is out of reach if this many times the last gain would not
 
 @dataclass(frozen=True)
 class Tuned:
-    """`angles` has a row for each pass, and a column for each of the `kept` terms."""
+    """`angles` has a row for each pass, and a column for each of the sweep's terms."""
 
     sweep: Sweep
-    kept: Array
     angles: Array
     cost: float
 
@@ -71,6 +70,7 @@ class AngleFitter:
     def __init__(self, job: Job, network: Network) -> None:
         self._job, self._network = job, network
         self._starts, self._width = _windows(network)
+        self._load = network.load() or 1
         self._targets: dict[tuple[object, ...], VectorTarget] = {}  # one for windows that are alike
         self._stretches = []
         for window in (network.window(start, self._width) for start in self._starts):
@@ -122,7 +122,7 @@ class AngleFitter:
                 (np.cumsum(inside) - 1)[terms[chosen]],
                 angles[rows[chosen], terms[chosen]],
             )
-            share = target.system.load() / (self._network.load() or 1)
+            share = target.system.load() / self._load
             if (key := (target, strings, local.tobytes(), first.tobytes())) not in known:
                 engine = RotationEngine(target.coarse(goal or 1e-10), strings, local)
                 iterations = min(FIT_SECONDS / seconds, ITERATIONS)
@@ -136,4 +136,4 @@ class AngleFitter:
             margins = np.where(inside, np.maximum(margins, margin), margins)
             cost, load = cost + known[key][1], load + share
             self._job.tell("fitting a formula's angles", None, error_of(cost / (load or 1)))
-        return Tuned(sweep, kept, fitted, cost / (load or 1))
+        return Tuned(sweep, fitted, cost / (load or 1))

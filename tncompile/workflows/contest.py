@@ -66,8 +66,7 @@ class _Fits:
                 shallowest_loosened(job, tuner.found, error, best.depth if best else limit + 1)
                 or best
             )
-        within = [it for depth, it in tuner.found if depth <= limit]
-        freed = loosened(job, min(within, key=lambda it: it.cost)) if within else None
+        freed = loosened(job, start) if (start := tuner.most_accurate(limit)) else None
         return best_of(job, best, freed) if best or freed else None
 
     def shallowest(self, error: float, limit: float) -> Candidate | None:

@@ -60,9 +60,8 @@ def _laid(
     fixed: bool = False,
 ) -> tuple[tuple[int, ...], list[int], tuple[Edge, ...]]:
     """The layout, each qubit's site, and the edges between sites."""
-    weight = max(joined.values(), default=1.0)
-    layout = narrow_order(qubits, dict.fromkeys([*(edges or ()), *pairs], weight) | dict(joined))
-    layout = tuple(range(qubits)) if fixed else layout
+    strengths = dict.fromkeys([*(edges or ()), *pairs], max(joined.values(), default=1.0))
+    layout = tuple(range(qubits)) if fixed else narrow_order(qubits, strengths | dict(joined))
     site_of: list[int] = np.argsort(layout).tolist()
     placed = [sorted(map(site_of.__getitem__, it)) for it in (joined if edges is None else edges)]
     if edges is None:

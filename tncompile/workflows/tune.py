@@ -28,9 +28,10 @@ class Tuner:
         self._job, self._network = job, network
         self.found: list[tuple[int, Tuned]] = []  # every fit that was made, after its depth
         self._fitter = AngleFitter(job, network)
+        usable = self._fitter.is_usable and not job.conserving
         depths = {
             it: native_depth(it.circuit(network, STRANG, 1), job.options.gate)
-            for it in whole_routings(network) * (self._fitter.is_usable and not job.conserving)
+            for it in (whole_routings(network) if usable else [])
             if it.sweep(network).rotations is not None
         }
         families: dict[tuple[str, bool], Routing] = {}
@@ -124,8 +125,13 @@ class Tuner:
                         break
                     self.found.append((depth := self._depth(fewer), fewer))
                 break
-        within = [tuned for depth, tuned in self.found if depth <= limit]
-        return self._measure(min(within, key=lambda it: it.cost)) if within else None
+        best = self.most_accurate(limit)
+        return self._measure(best) if best else None
+
+    def most_accurate(self, limit: float) -> Tuned | None:
+        """Of the fits made so far, the one with the lowest cost within the depth."""
+        within = (tuned for depth, tuned in self.found if depth <= limit)
+        return min(within, key=lambda it: it.cost, default=None)
 
     def _weights(self, whole: Tuned) -> Array:
         """About what it costs to drop each term. One on a single qubit takes no gate, and stays."""
