@@ -15,6 +15,12 @@ from tncompile.options import CHOICES, DEFAULT_ERROR
 # name: (type, placeholder, help). Each is the keyword of that name in Python.
 OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
     "time": (float, "T", "the evolution time: the target is exp(-iHT)"),
+    "times": (str, "T1,T2,...", "a circuit for each time; -o then names a folder"),
+    "state": (
+        str,
+        "S",
+        "hold for one start state only: a bit string (qubit 0 first), neel, or a QASM file",
+    ),
     "error": (
         float,
         "E",
@@ -55,6 +61,8 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
     "format": (str.lower, None, "the OpenQASM version (default: qasm2)"),
     "report": (str, "FILE.json", "where to write a JSON report"),
     "max_seconds": (float, "S", "stop searching after this long, and write the best circuit"),
+    "checkpoint": (str, "FILE", "keep the progress in this file, and resume from it"),
+    "device": (str.lower, None, "where the tensors are contracted (default: cpu)"),
     "seed": (int, "K", "the seed of the random starts and states (default: 0)"),
 }
 READING = "qubits qubit_order key "
@@ -62,13 +70,16 @@ WRITING = "gate basis output format report max_seconds seed"
 COMMANDS = {
     "compile": (
         "find a shallow circuit for exp(-iHT) or for a deep one, and certify it",
-        "time error depth ansatz conserve gate_error train samples cost tied certify "
-        "worst_case coupling " + READING + WRITING,
+        "time times state error depth ansatz conserve gate_error train samples cost tied certify "
+        "worst_case coupling checkpoint device " + READING + WRITING,
     ),
-    "verify": ("measure the error of any circuit", f"time error certify {READING} report seed"),
+    "verify": (
+        "measure the error of any circuit",
+        f"time state error certify device {READING} report seed",
+    ),
     "inspect": (
         "say what a target holds, and whether it would fit",
-        "time error depth gate coupling " + READING,
+        "time state error depth gate coupling " + READING,
     ),
     "learn": (
         "fit a circuit, or a Hamiltonian, to pairs of input and output states",
@@ -169,6 +180,8 @@ def _run(command: str, arguments: dict[str, Any]) -> int:
         print(summarise_inspection(tncompile.inspect(**arguments)))
         return 0
     quiet = arguments.get("quiet", False)
+    if "times" in arguments and "output" not in arguments:
+        raise InputError("--times writes a file for each time, so give a folder with -o")
     with _progress_bar(
         arguments.get("error", None if "depth" in arguments else DEFAULT_ERROR), quiet
     ) as progress:

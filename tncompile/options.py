@@ -18,6 +18,7 @@ CHOICES = {
     "qubit_order": ("left", "right"),
     "train": ("operator", "product"),
     "certify": ("operator", "product"),
+    "device": ("cpu", "cuda"),
     "cost": ("global", "local"),
     "ensemble": ("product", "stabiliser", "blocks", "haar", "design", "circuit", "number", "basis"),
 }
@@ -93,6 +94,7 @@ class Options:
     key: str | None = None
     coupling: str | list[Any] | None = None
     format: str = "qasm2"
+    device: str = "cpu"
     max_seconds: float | None = None
     seed: int = 0
 
@@ -101,7 +103,7 @@ class Options:
         """The options with their defaults filled in. Raises `InputError` on a bad one."""
         given = asdict(cls()) | {"gate": None} | given
         given["seed"] = whole("seed", given["seed"])
-        for name in ("format", "basis", "ansatz", "cost"):
+        for name in ("format", "basis", "ansatz", "cost", "device"):
             given[name] = choice(name, given[name])
         optional: dict[str, Any] = {
             "time": real,

@@ -78,7 +78,7 @@ class Budget:
 
 @contextmanager
 def own_machine(
-    max_seconds: float | None = None, catch_interrupt: bool = False
+    max_seconds: float | None = None, catch_interrupt: bool = False, device: str = "cpu"
 ) -> Iterator[Budget]:
     """Run a job with BLAS on one thread: numpy's and scipy's pools would fight over the cores.
 

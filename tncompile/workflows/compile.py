@@ -45,6 +45,7 @@ def compile(
     qubit_order: str | None = None,
     key: str | None = None,
     coupling: object = None,
+    device: str = "cpu",
     output: FilePath | None = None,
     format: str = "qasm2",
     report: FilePath | None = None,
@@ -65,9 +66,10 @@ def compile(
         conserve=conserve, gate_error=gate_error, qubits=qubits, format=format,
         train=train, samples=samples, cost=cost, tied=tied, certify=certify, worst_case=worst_case,
         qubit_order=qubit_order, key=key, coupling=coupling, max_seconds=max_seconds, seed=seed,
+        device=device,
     ).with_a_goal()  # fmt: skip
     check_outputs([output, report], inputs=[target, coupling])
-    with own_machine(options.max_seconds, catch_interrupt=True) as budget:
+    with own_machine(options.max_seconds, catch_interrupt=True, device=options.device) as budget:
         problem = read_problem(target, options)
         job = Job.on_operator(Target(problem.system, budget), options, None if quiet else progress)
         result = Result(**_solve(job, problem, describe(target)))
