@@ -3,12 +3,16 @@
 import math
 import numbers
 import os
+import re
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 from typing import Any
 
-from tncompile.errors import InputError
+from tncompile.errors import InputError, TooLargeError
 
 DEFAULT_ERROR = 1e-3
+MAX_TIMES = 10_000
 CHOICES = {
     "gate": ("cz", "rzz", "su4"),
     "format": ("qasm2", "qasm3"),
@@ -59,6 +63,20 @@ def evolution_time(time: object) -> float:
     return real("time", time)
 
 
+def series_times(times: Any) -> list[float]:
+    """The distinct times of a list, or of a text such as 0.5,1,1.5."""
+    if isinstance(times, str):
+        try:
+            times = [float(it) for it in re.split(r"[,;\s]+", times.strip("[](), \n"))]
+        except ValueError:
+            raise InputError(f"times must be numbers such as 0.5,1,1.5, not {times!r}") from None
+    if not isinstance(times, Iterable) or not (listed := list(islice(times, MAX_TIMES + 1))):
+        raise InputError(f"times must be a list of numbers, not {times!r}")
+    if len(listed) > MAX_TIMES:
+        raise TooLargeError(f"the series is past the limit of {MAX_TIMES} times")
+    return list(dict.fromkeys(real("each of the times", it) + 0.0 for it in listed))
+
+
 def _coupling(name: str, value: Any) -> str | list[Any]:
     if isinstance(value, str | os.PathLike):
         text: str = os.fspath(value)
@@ -76,6 +94,7 @@ class Options:
     """The settings that decide the circuit. Each is a keyword of `compile`."""
 
     time: float | None = None
+    state: str | None = None  # as it was typed, or its type
     error: float | None = None
     depth: int | None = None
     gate: str = "cz"
@@ -138,6 +157,9 @@ class Options:
             if given["train"] == "operator":
                 raise InputError("--samples, --tied and --cost local need --train product")
             given["train"] = "product"
+        unsuited = "train", "certify", "worst_case"
+        if given["state"] and any(given[name] for name in unsuited):
+            raise InputError("--state takes no --train, --samples, --certify or --worst-case")
         others = given["error"], given["gate_error"], given["conserve"], given["train"] == "product"
         if given["worst_case"] and (
             given["depth"] is None or any(others) or given["ansatz"] != "blocks"

@@ -1,8 +1,9 @@
 """The one circuit type: ansatz, product formula, start and user's circuit alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -82,6 +83,12 @@ class Circuit:
 
 def chain_circuit(sites: int, bonds: Array, blocks: Array) -> Circuit:
     return Circuit(sites, np.stack([bonds, bonds + 1], axis=1), blocks)
+
+
+def joined(parts: Sequence[Circuit]) -> Circuit:
+    """One circuit after another, with the blocks that meet at the seams merged."""
+    gates = (zip(map(tuple, it.pairs.tolist()), it.blocks, strict=True) for it in parts)
+    return fuse(parts[0].sites, chain.from_iterable(gates))
 
 
 def fuse(sites: int, gates: Iterable[tuple[tuple[int, ...], Array]]) -> Circuit:

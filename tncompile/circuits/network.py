@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from tncompile.hamiltonians.chain import Chain, repeat_middle
 from tncompile.hamiltonians.coupling import colouring
 from tncompile.hamiltonians.drive import Drive
 from tncompile.hamiltonians.ordering import Edge
+from tncompile.hamiltonians.pauli_sum import PauliString
 from tncompile.tensors.matrices import Array
 from tncompile.tensors.mpo import Mpo
 
@@ -34,6 +35,7 @@ class Network:
     unitary: Unitary | None = None
     frame: Array | None = None
     memo: dict[Any, Any] = field(default_factory=dict, init=False)
+    period: ClassVar[int] = PERIOD
 
     @cached_property
     def colours(self) -> list[list[Edge]]:
@@ -69,6 +71,10 @@ class Network:
 
     def scaled(self, factor: float) -> Network:
         return replace(self, drive=replace(self.drive, parts=factor * self.drive.parts))
+
+    def with_parts(self, rows: Array) -> Network:
+        """The same terms with constant angles, one row of them after another."""
+        return replace(self, drive=Drive(self.drive.strings, rows))
 
     def _strengths(self) -> Array:
         return np.asarray(self.drive.sizes**2 * (self.drive.weights > 1))
@@ -121,3 +127,17 @@ class Network:
 
 
 System = Chain | Network
+
+
+def as_network(system: System | Circuit) -> Network:
+    if isinstance(system, Network):
+        return system
+    if isinstance(system, Circuit):
+        return Network(system.sites, Drive.of([{}], None), (), system)
+    terms: dict[PauliString, float] = {
+        ((site, "XYZ"[a]), (site + 1, "XYZ"[b])): system.couplings[site, a, b]
+        for site, a, b in np.argwhere(system.couplings).tolist()
+    }
+    terms |= {((k, "XYZ"[a]),): system.fields[k, a] for k, a in np.argwhere(system.fields).tolist()}
+    edges = tuple((k, k + 1) for k in np.flatnonzero(system.coupled).tolist())
+    return Network(system.sites, Drive.of([terms], None), edges)

@@ -1,5 +1,6 @@
 """Pick the engine by predicted cost."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -73,6 +74,10 @@ def _rank_two(pairs: Pairs, wiring: Circuit, _: float) -> Engine:
     return Batches([RankTwoEngine(operator, wiring) for operator in _operators(pairs)])
 
 
+def _wide(pairs: Pairs, wiring: Circuit, _: float) -> Engine:
+    return Batches([WideEngine(operator, wiring) for operator in _operators(pairs)])
+
+
 def _vectors(pairs: Pairs, wiring: Circuit, _: float) -> Engine:
     return VectorEngine(pairs.inputs.dense, pairs.outputs.dense, wiring)
 
@@ -88,7 +93,9 @@ def vector_plan(pairs: Pairs, layers: int) -> PairPlan:
     return PairPlan(_vectors, work * len(pairs), size * len(pairs))
 
 
-def cheapest_pair_plan(pairs: Pairs, layers: int, rank: int = 4) -> PairPlan:
+def cheapest_pair_plan(
+    pairs: Pairs, layers: int, rank: int = 4, memory: float = math.inf
+) -> PairPlan:
     """The plan for a brickwork whose blocks have at most this operator rank."""
     sites, count = pairs.qubits, len(pairs)
     bond = pairs.inputs.bond_dimension * pairs.outputs.bond_dimension
@@ -100,4 +107,21 @@ def cheapest_pair_plan(pairs: Pairs, layers: int, rank: int = 4) -> PairPlan:
         plans.append(PairPlan(_rank_two, count * (work + WORK_PER_SITE * sites), size + held))
     if sites <= MAX_VECTOR_QUBITS:
         plans.append(vector_plan(pairs, layers))
-    return min(plans, key=lambda plan: plan.work)
+    return min(plans, key=lambda plan: (plan.size > memory, plan.work))
+
+
+def wide_pair_plan(pairs: Pairs, layers: int, crossing: float) -> PairPlan:
+    """The plan for a circuit that is no chain, with so many blocks across a cut."""
+    if pairs.qubits <= MAX_VECTOR_QUBITS:
+        return vector_plan(pairs, layers)
+    bond = pairs.inputs.bond_dimension * pairs.outputs.bond_dimension
+    _, work, size = wide_plan(pairs.qubits, bond, crossing)
+    return PairPlan(_wide, len(pairs) * work, size)
+
+
+def circuit_pair_plan(
+    pairs: Pairs, circuit: Circuit, rank: int, memory: float = math.inf
+) -> PairPlan:
+    if circuit.is_chain:
+        return cheapest_pair_plan(pairs, circuit.layers, rank, memory)
+    return wide_pair_plan(pairs, circuit.layers, circuit.crossing)

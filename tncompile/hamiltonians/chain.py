@@ -1,6 +1,7 @@
 """A Hamiltonian with nearest-neighbour couplings on an open chain."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -26,6 +27,7 @@ class Chain:
 
     couplings: Array
     fields: Array
+    period: ClassVar[int] = 2  # of the patterns that are looked for
 
     @property
     def sites(self) -> int:

@@ -48,6 +48,9 @@ class Pulses:
         swings = abs(np.diff(flat, axis=0)).sum(axis=0) / np.maximum(np.ptp(flat, axis=0), 1e-300)
         self.least_steps = 2 + int(swings.max())
 
+    def __bytes__(self) -> bytes:
+        return bytes(self._once.x.tobytes() + self._once.c.tobytes())
+
     def integrals(self, clock: Array) -> Array:
         """∫f from each reading of the clock to the next."""
         return np.asarray(np.diff(self._once(np.clip(clock, 0, 1)), axis=0))

@@ -66,7 +66,7 @@ class Risks(NamedTuple):
 
     product: float
     product_uncertainty: float
-    local: Array
+    local: Array | None
 
 
 class Judge(Protocol):
@@ -78,5 +78,5 @@ class Judge(Protocol):
     def certify(self, circuit: Circuit, expected_error: float) -> Certificate:
         """`expected_error` only saves time. A guess that is too low makes the target too fine."""
 
-    def risks(self, circuit: Circuit, certificate: Certificate) -> Risks:
+    def risks(self, circuit: Circuit, certificate: Certificate) -> Risks | None:
         """Those of a circuit that this judge has certified."""

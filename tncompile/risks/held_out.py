@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit
-from tncompile.engines.choice import cheapest_pair_plan, layerwise_plan, vector_plan
+from tncompile.engines.choice import circuit_pair_plan
 from tncompile.engines.layerwise import LayerwiseEngine
 from tncompile.risks.certificate import EXACT_FLOOR, Certificate, Risks, rounding_error
 from tncompile.targets.pairs import Pairs
@@ -34,10 +34,7 @@ def overlaps(
     pairs: Pairs, circuit: Circuit, tolerance: float, budget: Budget
 ) -> tuple[Array, float]:
     """⟨φ|V|ψ⟩ for each pair, and the root mean square of what truncation did to V·ψ."""
-    if not circuit.is_chain:
-        plan = vector_plan(pairs, circuit.layers)
-    elif (plan := cheapest_pair_plan(pairs, circuit.layers, circuit.rank)).size > budget.memory:
-        plan = layerwise_plan(pairs, circuit.layers)
+    plan = circuit_pair_plan(pairs, circuit, circuit.rank, budget.memory)
     engine = plan.engine(pairs, circuit, tolerance)
     found = engine.overlaps(circuit.blocks)
     return found, engine.deviation if isinstance(engine, LayerwiseEngine) else 0.0

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 from tncompile.circuits.circuit import Circuit
-from tncompile.circuits.network import Network
 from tncompile.engines.choice import Plan, circuit_plan
+from tncompile.hamiltonians.chain import Chain
 from tncompile.risks.averages import damped_weight, site_weights
 from tncompile.risks.certificate import EXACT_FRACTION, Certificate, Risks, within
 from tncompile.targets.circuit_mpo import circuit_factors, unswapped
@@ -40,23 +40,6 @@ def _exact_plan(target: Mpo, circuit: Circuit, budget: Budget) -> Plan | None:
     )
 
 
-def _is_dear(target: Mpo, circuit: Circuit, budget: Budget) -> bool:
-    """Whether the circuit needs a large MPO. Halfway through a swap network, it always does."""
-    if _exact_plan(target, circuit, budget):
-        return False
-    return _mpo_work(target, circuit) > DEAR_WORK or unswapped(circuit) is not circuit
-
-
-def _overlap(
-    target: Mpo, circuit: Circuit, tolerance: float, budget: Budget
-) -> tuple[complex, float]:
-    """Tr(U†V)/2ⁿ, and how far the V that went into it is from the circuit."""
-    if plan := _exact_plan(target, circuit, budget):
-        return complex(plan.engine(target, circuit).overlaps(circuit.blocks)[0]), 0.0
-    later, earlier = circuit_factors(circuit, tolerance, budget)
-    return overlap_with_product(target, later, earlier), later.deviation + earlier.deviation
-
-
 def _mismatch(target: Mpo, circuit: Circuit, tolerance: float) -> Mpo:
     """W = U†V."""
     if circuit.sites <= DENSE_SITES:
@@ -82,6 +65,19 @@ class OperatorJudge:
     def _tolerance(self, error: float) -> float:
         return self.looseness * certifying_tolerance(max(error, self.floor))
 
+    def _is_dear(self, mpo: Mpo, circuit: Circuit) -> bool:
+        """Whether the circuit needs a large MPO. Halfway through a swap network, it always does."""
+        if isinstance(self.target.system, Chain) or _exact_plan(mpo, circuit, self.target.budget):
+            return False
+        return _mpo_work(mpo, circuit) > DEAR_WORK or unswapped(circuit) is not circuit
+
+    def _overlap(self, mpo: Mpo, circuit: Circuit, tolerance: float) -> tuple[complex, float]:
+        """Tr(U†V)/2ⁿ, and how far the V that went into it is from the circuit."""
+        if plan := _exact_plan(mpo, circuit, self.target.budget):
+            return complex(plan.engine(mpo, circuit).overlaps(circuit.blocks)[0]), 0.0
+        later, earlier = circuit_factors(circuit, tolerance, self.target.budget)
+        return overlap_with_product(mpo, later, earlier), later.deviation + earlier.deviation
+
     def prepare(self, error: float) -> None:
         self.target.fine(self._tolerance(error))
 
@@ -93,15 +89,11 @@ class OperatorJudge:
         mpo = target.fine(
             math.inf if target.deviation < 3 * tolerance else TARGET_SHARE * tolerance
         )
-        if (
-            self.looseness == 1
-            and isinstance(target.system, Network)
-            and _is_dear(mpo, circuit, target.budget)
-        ):
+        if self.looseness == 1 and self._is_dear(mpo, circuit):
             return replace(self, looseness=LOOSENESS).certify(circuit, expected_error)
         while True:
             spare = max(tolerance - mpo.deviation, (1 - TARGET_SHARE) * tolerance)
-            overlap, own_deviation = _overlap(mpo, circuit, spare, target.budget)
+            overlap, own_deviation = self._overlap(mpo, circuit, spare)
             deviation = mpo.deviation + own_deviation
             certificate = within(overlap, deviation, circuit)
             measured, uncertainty = certificate.measured, certificate.uncertainty
@@ -114,7 +106,7 @@ class OperatorJudge:
             tolerance, last_deviation = min(needed, 0.75 * deviation), deviation
             mpo = target.fine(TARGET_SHARE * tolerance)
 
-    def risks(self, circuit: Circuit, certificate: Certificate) -> Risks:
+    def risks(self, circuit: Circuit, certificate: Certificate) -> Risks | None:
         """With W = Σ w_P·P, the product risk is 1 − Σ 3^−|P|·|w_P|². The identity's share is the
         certified error. The rest is at most a third of that, so a coarse W is enough for it."""
         error = certificate.measured

@@ -140,7 +140,7 @@ def _network_mpo(network: Network, tolerance: float, budget: Budget) -> Mpo:
         share = tolerance / len(rows) / (1 + 2 * (len(rows) > 1)) / (1 + bool(network.drive.pulses))
         parts = []
         for row in rows:
-            piece = replace(network, drive=Drive(network.drive.strings, row[None]))
+            piece = network.with_parts(row[None])
             parts.append(deque(doublings(piece, share, budget), maxlen=1)[0][0])
         return joined(parts, tolerance / 6, budget)
 

@@ -1,14 +1,13 @@
 """Predict what a target will cost, before building it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.network import Network, System
 from tncompile.hamiltonians.chain import Chain
-from tncompile.hamiltonians.drive import Drive
 from tncompile.targets.circuit_mpo import evolutions, unswapped
 from tncompile.targets.evolution import ALWAYS_DENSE, dense_cost, doublings, squaring_cost
 from tncompile.targets.pauli_mpo import sum_bond
@@ -76,11 +75,7 @@ def _of_drive(network: Network, tolerance: float, budget: Budget) -> Forecast:
     drive = network.drive
     if sum_bond(network.sites, drive.strings) > MAX_SUM_BOND:
         return HOPELESS
-    steady = (
-        network
-        if drive.is_constant
-        else replace(network, drive=Drive(drive.strings, drive.sizes[None]))
-    )
+    steady = network if drive.is_constant else network.with_parts(drive.sizes[None])
     reach = int(np.diff(drive.spans).max(initial=0))
     window = steady.hardest_window(max(min(4 * reach, WIDEST_PROBE), PROBE_SITES, reach + 1))
     logs = []

@@ -10,10 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.network import Network, System
 from tncompile.hamiltonians.chain import Chain
+from tncompile.targets.circuit_mpo import time_slices, unswapped
 from tncompile.targets.ensembles import haar_product
 from tncompile.targets.evolution import ALWAYS_DENSE, doublings, evolution_mpo
-from tncompile.targets.forecast import Forecast
+from tncompile.targets.forecast import HOPELESS, Forecast
 from tncompile.targets.pairs import Pairs
 from tncompile.targets.states import States
 from tncompile.tensors.machine import NOMINAL_RATE, Budget, in_halves
@@ -31,29 +34,48 @@ PROBE_SITES, PROBE_BOND, PROBE_STEPS = 20, 48, 48
 PairSource = Callable[[range, float], Pairs]
 
 
+def short_steps(
+    system: System, tolerance: float, budget: Budget, most: float = math.inf
+) -> list[Mpo]:
+    """The target as MPOs of small bond, in time order. Empty if that takes more than `most`."""
+    if isinstance(system, Network) and isinstance(system.unitary, Circuit):
+        return time_slices(unswapped(system.unitary), tolerance, STEP_BONDS[0])
+    if system.sites <= ALWAYS_DENSE or (isinstance(system, Network) and system.unitary is not None):
+        return [evolution_mpo(system, tolerance, budget)]
+    if isinstance(system, Network) and len(pieces := system.pieces) > 1:
+        return [
+            it for part in pieces for it in short_steps(part, tolerance / len(pieces), budget, most)
+        ]
+    for mpo, bonds in doublings(system, tolerance, budget):
+        count = 2 ** (len(bonds) - 1)
+        if mpo.bond_dimension >= STEP_BONDS[count > FEW_STEPS]:
+            break
+    return [mpo] * count if count <= most else []
+
+
+def trajectory(steps: Sequence[Mpo], state: Mps, tolerance: float, budget: Budget) -> Iterator[Mps]:
+    """The state after each step. In all, it gains a deviation of about `tolerance`."""
+    allowed = state.deviation + tolerance - sum(step.deviation for step in steps)
+    for left, step in zip(range(len(steps), 0, -1), steps, strict=True):
+        # Early truncations are cheap to keep tight, so they leave most to the last ones.
+        share = max(allowed - state.deviation, tolerance / 10) / left**1.5
+        likely = max(1.4 * state.bond_dimension, 6)
+        allowed += step.deviation
+        yield (state := multiply(step, state, share, likely, budget))
+
+
 class Stepper:
-    """exp(−iH) as `steps` times one MPO."""
+    """exp(−iH) as the same MPO, applied again and again."""
 
     def __init__(self, chain: Chain, tolerance: float, budget: Budget) -> None:
         self.tolerance, self._budget = tolerance, budget
-        if chain.sites <= ALWAYS_DENSE:
-            self.step, self.steps = evolution_mpo(chain, STEP_SHARE * tolerance, budget), 1
-            return
-        for mpo, bonds in doublings(chain, STEP_SHARE * tolerance, budget):
-            self.step, self.steps = mpo, 2 ** (len(bonds) - 1)
-            if mpo.bond_dimension >= STEP_BONDS[self.steps > FEW_STEPS]:
-                break
+        self._steps = short_steps(chain, STEP_SHARE * tolerance, budget)
 
-    def trajectory(self, state: Mps) -> Iterator[Mps]:
-        for left in range(self.steps, 0, -1):
-            # Early truncations are cheap to keep tight, so they leave most to the last ones.
-            spare = self.tolerance - state.deviation - left * self.step.deviation
-            share = max(spare, self.tolerance / 10) / left**1.5
-            likely = max(1.4 * state.bond_dimension, 6)
-            yield (state := multiply(self.step, state, share, likely, self._budget))
+    def _evolved(self, state: Mps) -> Mps:
+        return deque(trajectory(self._steps, state, self.tolerance, self._budget), maxlen=1)[0]
 
     def evolve(self, states: Sequence[Mps]) -> list[Mps]:
-        return in_halves(lambda state: deque(self.trajectory(state), maxlen=1)[0], states)
+        return in_halves(self._evolved, states)
 
 
 class ProductPairs:
@@ -87,24 +109,32 @@ class ProductPairs:
         return Pairs(States(tuple(inputs.values()), "product"), States(outputs))
 
 
-def forecast_states(chain: Chain, count: int, tolerance: float, budget: Budget) -> Forecast:
-    """Evolve a state on the hardest stretch while that is cheap, and extrapolate its bond."""
-    window = chain.hardest_window(PROBE_SITES)
-    stepper = Stepper(window, tolerance * math.sqrt(window.sites / chain.sites), budget)
-    if stepper.steps > MAX_STEPS:
-        return Forecast(math.inf, math.inf, math.inf)
+def forecast_trajectory(
+    states: Iterator[Mps], steps: Sequence[Mpo], sites: int, count: int
+) -> Forecast:
+    """For `count` states on so many sites: follow one while that is cheap, and extrapolate."""
     logs = [0.0]
-    for state in stepper.trajectory(haar_product(np.random.default_rng(0), window.sites)):
+    for state in states:
         logs.append(math.log(state.bond_dimension))
-        if state.bond_dimension >= PROBE_BOND or len(logs) > PROBE_STEPS:
+        if (state.bond_dimension >= PROBE_BOND and len(logs) > 2) or len(logs) > PROBE_STEPS:
             break
     done = len(logs) - 1
-    slope = max(logs[-1] - logs[done // 2], 0) / (done - done // 2)
-    bond = math.exp(
-        min(logs[-1] + slope * (stepper.steps - done), chain.sites // 2 * math.log(2), 99)
-    )
-    work, size = product_cost(chain.sites, stepper.step.bond_dimension, bond, likely_width(bond))
-    dear_steps = min(stepper.steps, 1 + 1 / max(3 * slope, 1e-9))
+    slope = max(logs[-1] - logs[(done + 1) // 2], 0) / max(done // 2, 1)
+    bond = math.exp(min(logs[-1] + slope * (len(steps) - done), sites // 2 * math.log(2), 99))
+    work, size = product_cost(sites, steps[0].bond_dimension, bond, likely_width(bond))
+    dear_steps = min(len(steps), 1 + 1 / max(3 * slope, 1e-9))
     # The mean bond is about three quarters of the largest.
-    held = 24 * count * chain.sites * bond**2
+    held = 24 * count * sites * bond**2
     return Forecast(bond, size + held, count * dear_steps * work / 3 / NOMINAL_RATE)
+
+
+def forecast_states(chain: Chain, count: int, tolerance: float, budget: Budget) -> Forecast:
+    """From a random product state on the hardest stretch."""
+    window = chain.hardest_window(PROBE_SITES)
+    tolerance *= math.sqrt(window.sites / chain.sites)
+    if not (steps := short_steps(window, STEP_SHARE * tolerance, budget, MAX_STEPS)):
+        return HOPELESS
+    states = trajectory(
+        steps, haar_product(np.random.default_rng(0), window.sites), tolerance, budget
+    )
+    return forecast_trajectory(states, steps, chain.sites, count)

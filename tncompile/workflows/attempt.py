@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.network import Network
 from tncompile.circuits.starts import Recipe, Shape
+from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
 from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_for, cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
-from tncompile.workflows.race import Entrant, Race
-from tncompile.workflows.rehearsal import LONG_SITES, Rehearsal
+from tncompile.workflows.race import Entrant, Lead, Race
+from tncompile.workflows.rehearsal import LONG_SITES, SHORT_SITES, Rehearsal
 
 AIM = 0.988  # of the goal: the certificate's uncertainty must fit in as well
 SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iterations are cheap
@@ -19,6 +20,7 @@ HEAT_GAPS = (30, 2.5)
 RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 14  # nominal, for a chain of 50 sites or more
 RACE_ITERATIONS = 100  # at full size, for which a network's thorough race may last
 NETWORK_EFFORT = 0.4  # at least, since its starts are poorer than a chain's
+LIGHT_EFFORT = 0.1  # for one state, and where the last time of a series gives a start
 POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
 SCREENING_ITERATIONS = 20
@@ -44,7 +46,10 @@ class Attempts:
         if isinstance(job.system, Network):
             least = NETWORK_EFFORT
         self._job, self._effort = job, min(max(job.system.sites / 50, least), 1)
-        self._rehearse(Rehearsal(job, expected_error))
+        if job.lead or isinstance(job.training, StartTarget):
+            self._effort *= LIGHT_EFFORT
+        sites = job.lead.entrant.fit.ansatz.sites if job.lead else SHORT_SITES
+        self._rehearse(Rehearsal(job, expected_error, sites))
 
     def _rehearse(self, rehearsal: Rehearsal) -> None:
         self.rehearsal, self.race = rehearsal, Race(self._job, rehearsal)
@@ -76,7 +81,9 @@ class Attempts:
         if self.rehearsal.is_whole:
             return entrant.fit.ansatz
         if self.rehearsal.is_pattern:
-            return entrant.fit.ansatz.stretched(system.sites, self.rehearsal.period)
+            return entrant.fit.ansatz.stretched(system.sites, system.period)
+        if (lead := self._job.lead) and entrant is lead.entrant:
+            return lead.whole
         if isinstance(start, Recipe):
             return start.ansatz(system)
         parent = self._carry(start.parent, 0)
@@ -118,6 +125,8 @@ class Attempts:
     def _measure(self, fit: Fit[Ansatz], shape: Shape, depth: int, reason: str) -> Fitted:
         self._job.tell("certifying", depth, error_of(fit.cost))
         candidate = self._job.measure(fit.ansatz.circuit, error_of(fit.cost))
+        for entrant in (entrant for entrant, it in self._carried.items() if it is fit):
+            self._job.leads[depth] = Lead(depth, entrant, fit.ansatz)
         return Fitted(replace(candidate, stop_reason=reason), fit, shape)
 
     def _gained_states(self, fit: Fit[Ansatz]) -> bool:

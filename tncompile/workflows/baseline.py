@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from tncompile.circuits.formulas import Formula
 from tncompile.risks.certificate import rounding_error
+from tncompile.targets.start_target import StartTarget
 from tncompile.workflows.estimates import Estimates, Ladder
 from tncompile.workflows.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
@@ -30,6 +31,8 @@ class Baseline:
         self._corrections: dict[Ladder, float] = {}  # measured cost over estimated cost
         self._extra_depth: dict[Ladder, float] = {}  # the same for depth
         self._floor = rounding_error(job.system.sites, 0) / 2
+        # The estimates are means over all states, and one state can have no error at all.
+        self._least_correction = 1e-12 if isinstance(job.training, StartTarget) else 0.1
 
     @property
     def measured(self) -> list[Candidate]:
@@ -51,7 +54,7 @@ class Baseline:
         if estimate > 100 * self._floor and candidate.certificate.upper < 0.99:
             certificate = candidate.certificate
             judged = certificate.upper if certificate.kind == "estimate" else certificate.measured
-            self._corrections[ladder] = max(cost_of(judged) / estimate, 0.1)
+            self._corrections[ladder] = max(cost_of(judged) / estimate, self._least_correction)
         if candidate.depth > ladder.depth(steps):
             self._extra_depth[ladder] = candidate.depth / max(ladder.depth(steps), 0.5)
 

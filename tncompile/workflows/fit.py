@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
+from tncompile.checkpoint import key_for, recall, record
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.template import Template
-from tncompile.engines.choice import cheapest_pair_plan, circuit_plan, vector_plan
+from tncompile.engines.choice import circuit_pair_plan, circuit_plan
 from tncompile.engines.costs import Cost, GlobalCost, LocalCost
 from tncompile.engines.layerwise import LayerwiseEngine
 from tncompile.engines.vectors import VectorEngine
 from tncompile.geometry.tangents import Tangents
 from tncompile.optimize.descent import Descent
 from tncompile.optimize.metric import FisherMetric
+from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import Target, fitting_tolerance
 from tncompile.targets.vector_target import VectorTarget
@@ -24,6 +27,7 @@ PATIENCE = 20  # iterations over which progress is judged
 CONVERGED = 0.005  # the relative gain in that many iterations that counts as none
 HORIZON = 4  # a goal is out of reach if this many times the last gain would not get there
 MAX_ITERATIONS = 2000
+SAVE_SECONDS = 3  # between the states that a checkpoint gets
 
 Training = Target | StateTarget | VectorTarget
 
@@ -40,20 +44,18 @@ def error_of(cost: float) -> float:
 def cost_for(target: Training, point: Ansatz | Template, error: float) -> Cost:
     """The cost of circuits wired like this one, good enough to fit at this error."""
     circuit = point.circuit
-    if isinstance(target, Target):
+    if isinstance(target, Target) and not isinstance(target, StartTarget):
         mpo = target.coarse(error)
         plan = circuit_plan(circuit, mpo.bond_dimension, point.rank)
         return GlobalCost(plan.engine(mpo, circuit), circuit.sites)
     if isinstance(target, VectorTarget):
         inputs, outputs, _ = target.coarse(error)
         return GlobalCost(VectorEngine(inputs.reshape(1, -1), outputs.reshape(1, -1), circuit), 1)
-    pairs, tolerance = target.coarse(error), fitting_tolerance(error) / 2
-    if target.local:
+    pairs = target.pairs(error) if isinstance(target, StartTarget) else target.coarse(error)
+    tolerance = fitting_tolerance(error) / 2
+    if isinstance(target, StateTarget) and target.local:
         return LocalCost(LayerwiseEngine(pairs, circuit, tolerance))
-    if circuit.is_chain:
-        build = cheapest_pair_plan(pairs, circuit.layers, point.rank).engine
-    else:
-        build = vector_plan(pairs, circuit.layers).engine
+    build = circuit_pair_plan(pairs, circuit, point.rank, target.budget.memory).engine
     return GlobalCost(build(pairs, circuit, tolerance), circuit.sites)
 
 
@@ -99,7 +101,39 @@ class Fit[Point: (Ansatz, Template)]:
             ansatz, self._cost_at(ansatz, expected), type(ansatz).moved, preconditioner
         )
         self._costs = [self.cost]
-        self._stuck = False
+        self._stuck = self._recalled = False
+        self._key = key_for("fit", target.system, ansatz) if isinstance(ansatz, Ansatz) else None
+
+    def _recall(self, key: str | None) -> None:
+        """Go to where this run ended or was killed, if the checkpoint has it."""
+        if (stored := recall(key)) and isinstance(self.ansatz, Ansatz):
+            factors = tuple(stored["factors"])
+            self._descent.point = replace(self.ansatz, factors=factors)
+            self._descent.iterations, self._costs = (
+                int(stored["iterations"]),
+                stored["costs"].tolist(),
+            )
+            self._descent.value, self._expected = self._costs[-1], float(stored["expected"])
+            self._stuck, self._recalled = bool(stored["stuck"]), True
+
+    def _record(self, key: str | None) -> None:
+        if key and isinstance(self.ansatz, Ansatz):
+            state = {
+                "iterations": self.iterations,
+                "expected": self._expected,
+                "stuck": self._stuck,
+            }
+            record(key, state | {"factors": self.ansatz.factors, "costs": self._costs})
+
+    def _iterate(self, enough: float) -> None:
+        if self._recalled:
+            self._descent.use_cost(self._cost_at(self.ansatz, self._expected))
+        self._stuck, self._recalled = not self._descent.iterate(), False
+        if LEAST_ERROR < self._expected > 3 * self.cost:
+            finer = max(self.cost / 2, min(enough, self.cost), LEAST_ERROR)
+            self._descent.use_cost(self._cost_at(self.ansatz, finer))
+            self._stuck = False
+        self._costs.append(self.cost)
 
     def _cost_at(self, ansatz: Point, error: float) -> Callable[[Point], tuple[float, Array]]:
         self._expected, cost = error, cost_for(self._target, ansatz, error)
@@ -146,6 +180,10 @@ class Fit[Point: (Ansatz, Template)]:
         watch: Callable[[Fit[Point]], None] = lambda fit: None,
     ) -> str:
         """Go on until the cost is `enough` or cannot become `worthwhile`, and say why it ended."""
+        self._key = key = key_for(self._key) if self._key else None  # one for each run
+        self._recall(key)
+        budget = self._target.budget
+        first, saved = self.iterations, budget.seconds
         try:
             while True:
                 if self.cost <= enough:
@@ -156,14 +194,14 @@ class Fit[Point: (Ansatz, Template)]:
                     return "goal out of reach"
                 if self.iterations >= iterations:
                     return "iteration limit"
-                if self._target.budget.stopped:
-                    return self._target.budget.stopped
-                self._stuck = not self._descent.iterate()
-                if LEAST_ERROR < self._expected > 3 * self.cost:
-                    finer = max(self.cost / 2, min(enough, self.cost), LEAST_ERROR)
-                    self._descent.use_cost(self._cost_at(self.ansatz, finer))
-                    self._stuck = False
-                self._costs.append(self.cost)
+                if budget.stopped:
+                    return budget.stopped
+                self._iterate(enough)
+                if budget.seconds > saved + SAVE_SECONDS:
+                    self._record(key)
+                    saved = budget.seconds
                 watch(self)
         finally:
             self._descent.release()
+            if self.iterations > first:
+                self._record(key)

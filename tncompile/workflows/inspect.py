@@ -17,9 +17,10 @@ from tncompile.hamiltonians.schedule import load_parts, needs_time, timed
 from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.targets.forecast import Forecast
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.methods import default_method, furthest_reach, refusal
+from tncompile.workflows.methods import default_method, furthest_reach, refusal, state_forecast
 from tncompile.workflows.problem import Problem, from_schedule, is_hamiltonian, read_problem
 from tncompile.workflows.rehearsal import MAX_DEPTH
+from tncompile.workflows.start import read_start, state_name
 
 ALIKE_SITES = 18  # a longer brickwork needs no fewer states than its first stretch does
 
@@ -87,6 +88,7 @@ def inspect(
     target: object,
     time: float | None = None,
     *,
+    state: object = None,
     error: float | None = None,
     depth: int | None = None,
     gate: str | None = None,
@@ -98,7 +100,7 @@ def inspect(
     """Read a target and forecast the job. Raises `InputError` only on bad input."""
     options = Options.checked(
         time=time, error=error, depth=depth, gate=gate, qubits=qubits, qubit_order=qubit_order,
-        key=key, coupling=coupling,
+        key=key, coupling=coupling, state=state_name(state),
     )  # fmt: skip
     with own_machine() as budget:
         found, problem = _read(target, options)
@@ -117,10 +119,18 @@ def inspect(
         if time is None and found.terms is not None and needs_time(target):
             return found
 
-        def predict(system: System) -> Forecast:
-            return furthest_reach(system, options.error or DEFAULT_ERROR, budget)
+        goal, start = options.error or DEFAULT_ERROR, None
+        if state is not None:
+            start = read_start(state, layout, budget).state
 
-        train, expected = default_method(system, options.error or DEFAULT_ERROR, budget)
+        def predict(system: System) -> Forecast:
+            if start:
+                return state_forecast(system, start, goal, budget)
+            return furthest_reach(system, goal, budget)
+
+        train, expected = (
+            ("state", predict(system)) if start else default_method(system, goal, budget)
+        )
         fits = expected.memory <= budget.memory
         return replace(
             found,

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, field
+from typing import TYPE_CHECKING
 
+from tncompile.checkpoint import key_for, recall, record
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import Formula
 from tncompile.circuits.network import System
@@ -15,6 +17,9 @@ from tncompile.risks.on_operator import OperatorJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
 from tncompile.workflows.fit import Training
+
+if TYPE_CHECKING:
+    from tncompile.workflows.race import Lead
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,17 @@ class Candidate:
 
 @dataclass
 class Job:
-    """Circuits are fitted to `training`, and certified by `judge`."""
+    """Circuits are fitted to `training`, and certified by `judge`.
+
+    In a series, `lead` is the fit for the last time. `leads` gathers this job's own, by depth.
+    """
 
     training: Training
     judge: Judge
     options: Options
     on_progress: Callable[[Progress], None] | None = None
+    lead: Lead | None = None
+    leads: dict[int, Lead] = field(default_factory=dict)
 
     @classmethod
     def on_operator(
@@ -95,7 +105,13 @@ class Job:
         """Export the circuit, and certify the gates as they would be written."""
         program = to_program(circuit, self.options.gate, self.options.basis)
         written = program.to_circuit()
-        return Candidate(program, written, self.judge.certify(written, expected_error))
+        key = key_for("certificate", self.system, type(self.judge).__name__, written)
+        if stored := recall(key):
+            return Candidate(program, written, Certificate(*stored["figures"].tolist()))
+        certificate = self.judge.certify(written, expected_error)
+        if type(certificate) is Certificate and not self.budget.stopped:
+            record(key, {"figures": astuple(certificate)})
+        return Candidate(program, written, certificate)
 
     def merit(self, candidate: Candidate) -> tuple[float, ...]:
         """A key that sorts candidates, the one that the user asked for first."""

@@ -13,12 +13,14 @@ from tncompile.risks.on_operator import LOOSENESS, OperatorJudge
 from tncompile.risks.on_vectors import VectorJudge, vector_count
 from tncompile.targets.ensembles import ERROR_OVER_RISK
 from tncompile.targets.forecast import Forecast, forecast
+from tncompile.targets.start_target import StartTarget, forecast_start
 from tncompile.targets.state_evolution import ProductPairs, forecast_states
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.states import MAX_VECTOR_QUBITS
 from tncompile.targets.target import certifying_tolerance
 from tncompile.targets.vector_target import VectorTarget, evolution_cost
 from tncompile.tensors.machine import NOMINAL_RATE, Budget
+from tncompile.tensors.mps import Mps
 from tncompile.workflows.job import Job
 
 FIRST_SAMPLES, MAX_SAMPLES = 8, 256  # where the user gives no number
@@ -26,6 +28,7 @@ SAMPLE_LIMIT = 100_000
 TRAINING, HELD_OUT = 1, 2  # keys that keep the two sequences of states apart
 EXACT_SECONDS = 200  # nominal: a network whose exact certificate would take longer gets a bound
 DEEP_CERTIFICATES = 20  # their time over the target's, where each circuit needs an MPO too
+EXACT_STATE_BOND = 100  # past it, an evolved start state gives a bound
 QUICK_SECONDS = 10  # nominal: an MPO that is built in this time is kept, where vectors would do
 # The search for the longest time that fits: its forecasts, and the log of the room at time zero.
 USUAL_PROBES, MOST_PROBES, EMPTY_EXCESS = 3, 8, 8
@@ -137,9 +140,30 @@ def _choose_for_network(job: Job, network: Network, error: float) -> None:
         job.judge = VectorJudge(network, budget, options.seed)
 
 
+def state_forecast(system: System, start: Mps, error: float, budget: Budget) -> Forecast:
+    return forecast_start(system, start, LOOSENESS * certifying_tolerance(error), budget)
+
+
+def _choose_for_state(job: Job, target: StartTarget, error: float) -> None:
+    def predict(system: System) -> Forecast:
+        return state_forecast(system, target.start, error, job.budget)
+
+    # In a series, the longest time was let through already, and the last state shows the bond.
+    if target.earlier and target.earlier[0].deviation < math.inf:
+        bond = target.earlier[0].fine(math.inf).bond_dimension / 1.5
+    else:
+        _require_room(job, predict, expected := predict(target.system))
+        bond = expected.bond_dimension or 0
+    if bond > EXACT_STATE_BOND and target.system.sites > MAX_VECTOR_QUBITS:
+        assert isinstance(job.judge, OperatorJudge)
+        job.judge = replace(job.judge, looseness=LOOSENESS, floor=job.options.error or 0)
+
+
 def choose_methods(job: Job, error: float, fitting: bool = True) -> None:
     """Move a job from the operator to states where it asks or needs to, or refuse it."""
     options, chain, budget = job.options, job.system, job.budget
+    if isinstance(job.training, StartTarget):
+        return _choose_for_state(job, job.training, error)
     if isinstance(chain, Network):
         return _choose_for_network(job, chain, error)
     if options.tied and chain.sites > 4 and not chain.shortened(4 + chain.sites % 2):

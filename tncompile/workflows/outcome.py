@@ -1,8 +1,10 @@
 """From a job's best candidate to the figures of its result."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+from tncompile.circuits.circuit import Circuit, joined
+from tncompile.export.native import to_program
 from tncompile.hamiltonians.arrangement import Placement
 from tncompile.risks.held_out import infidelities, overlaps
 from tncompile.targets.state_target import StateTarget
@@ -12,12 +14,18 @@ from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.result import BaselineFigures, Evidence, FormulaFigures, TrainingFigures
 
 
-def baseline_figures(job: Job, baseline: Baseline, best: Candidate) -> BaselineFigures:
+def baseline_figures(
+    job: Job, baseline: Baseline, best: Candidate, opening: Circuit | None = None
+) -> BaselineFigures:
+    """With an `opening`, each formula is counted with that circuit before it."""
     options = job.options
 
     def figures(candidate: Candidate | None) -> FormulaFigures | None:
         if candidate is None or (formula := candidate.formula) is None:
             return None
+        if opening:
+            whole = to_program(joined([opening, candidate.circuit]), options.gate, options.basis)
+            candidate = replace(candidate, program=whole)
         return FormulaFigures(
             formula.scheme.name,
             formula.splitting.name,
@@ -55,12 +63,13 @@ def outcome(
     name: str,
     baseline: BaselineFigures | None,
     reason: str,
+    state: str | None = None,
 ) -> dict[str, Any]:
     """The fields of a `Result`."""
     options, training = job.options, None
     if isinstance(job.training, StateTarget) and not best.formula:
         training = TrainingFigures(job.training.count, training_cost(job.training, best))
-    return Evidence(placement, job.judge, best.circuit, best.certificate).figures() | {
+    return Evidence(placement, job.judge, best.circuit, best.certificate, state).figures() | {
         "gate": options.gate,
         "two_qubit_depth": best.depth,
         "two_qubit_gates": best.gates,

@@ -51,6 +51,15 @@ class Entrant:
         return self.fit.cost * math.exp(-min(self.fit.gain, 1.0))
 
 
+@dataclass(frozen=True)
+class Lead:
+    """An entrant at some depth, and what it became on the whole system."""
+
+    depth: int
+    entrant: Entrant
+    whole: Ansatz
+
+
 class Race:
     """Successive halving over starts. All costs are those of the rehearsal's chain."""
 
@@ -93,12 +102,18 @@ class Race:
 
     def _warm_starts(self, shape: Shape, depth: int) -> list[WarmStart]:
         shallower = sorted((known for known in self.standings if known < depth), reverse=True)
-        parent = next(filter(None, (self._leader(it, shape.kind) for it in shallower)), None)
-        if parent is None or not isinstance(shape, BlockShape):
-            return []
-        missing = shape.layers - parent.start.shape.layers
-        shares = {int(share * missing): share for share in (0, 0.5, 1)}
-        return [WarmStart(shape, parent, share) for share in shares.values() if missing >= 0]
+        parents = [next(filter(None, (self._leader(it, shape.kind) for it in shallower)), None)]
+        if (
+            lead := self._job.lead
+        ) and lead.entrant.fit.ansatz.sites == self._rehearsal.system.sites:
+            parents.insert(0, lead.entrant)
+        starts = []
+        for parent in parents:
+            if parent and parent.start.shape.kind == shape.kind and isinstance(shape, BlockShape):
+                missing = shape.layers - parent.start.shape.layers
+                shares = {int(share * missing): share for share in (0, 0.5, 1)}
+                starts += [WarmStart(shape, parent, it) for it in shares.values() if missing >= 0]
+        return starts
 
     def _enter(self, start: Recipe | WarmStart, expected: float) -> Entrant:
         if isinstance(start, WarmStart):

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from tncompile.circuits.blocks import block_shapes
-from tncompile.circuits.network import PERIOD, Network, System
+from tncompile.circuits.network import Network, System
 from tncompile.circuits.network_starts import BlindRecipe
 from tncompile.circuits.starts import Shape, formula_recipes
 from tncompile.circuits.trotter import trotter_shapes
-from tncompile.engines.choice import cheapest_pair_plan, cheapest_plan, wide_plan
+from tncompile.engines.choice import cheapest_pair_plan, cheapest_plan, wide_pair_plan, wide_plan
 from tncompile.engines.vectors import VectorEngine
 from tncompile.hamiltonians.chain import Chain
+from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import Target
 from tncompile.targets.vector_target import VectorTarget
@@ -44,17 +45,23 @@ class Rehearsal:
 
     def __init__(self, job: Job, expected_error: float, sites: int = SHORT_SITES) -> None:
         self._job, self._expected_error, whole = job, expected_error, job.system
-        self.period = 2 if isinstance(whole, Chain) else PERIOD
-        sites += (whole.sites - sites) % self.period
+        sites += (whole.sites - sites) % whole.period
         pattern = whole.shortened(sites) if sites < whole.sites else None
         # A window tells little about a network that is not much larger.
         small = isinstance(whole, Network) and not pattern and whole.sites <= 2 * SHORT_SITES
-        if isinstance(job.training, StateTarget) or small:
+        self.target: Training = job.training
+        short = (
+            self.target.shortened(sites)
+            if pattern and isinstance(self.target, StartTarget)
+            else None
+        )
+        if (isinstance(self.target, StateTarget | StartTarget) and not short) or small:
             pattern, sites = None, whole.sites
         self.system: System = pattern or whole.hardest_window(sites)
         self.is_whole, self.is_pattern = self.system is whole, pattern is not None
-        self.target: Training = job.training
-        if (
+        if short:
+            self.target = short
+        elif (
             isinstance(self.system, Network)
             and self.system.sites < LONG_SITES
             and not self.is_whole
@@ -85,6 +92,8 @@ class Rehearsal:
         """
         if isinstance(self.system, Network) or isinstance(self.target, VectorTarget):
             return 0
+        if isinstance(self.target, StartTarget) and self.target.prepared.bond_dimension > 1:
+            return 0
         if isinstance(self.target, Target):
             sample = self.target.coarse(self.expected)
         else:
@@ -99,6 +108,21 @@ class Rehearsal:
         target, error, system = self.target, self.expected, self.system
         if isinstance(target, VectorTarget) and sites > system.sites:
             target, error = self._job.training, self._expected_error
+        wide = (
+            system.crossing * shape.layers
+            if isinstance(system, Network) and not system.on_line
+            else 0
+        )
+        if isinstance(target, StartTarget):
+            # A short chain's state has smaller bonds than the whole's, which has no vectors.
+            whole = self._job.training
+            assert isinstance(whole, StartTarget)
+            pairs = (
+                whole.pairs(self._expected_error) if sites > system.sites else target.pairs(error)
+            )
+            if wide:
+                return wide_pair_plan(pairs, shape.layers, wide)[1:]
+            return cheapest_pair_plan(pairs, shape.layers, shape.rank, whole.budget.memory)[1:]
         if isinstance(target, StateTarget):
             pairs = target.coarse(error)
             _, work, size = cheapest_pair_plan(pairs, shape.layers, shape.rank)
@@ -107,8 +131,8 @@ class Rehearsal:
             work, size = VectorEngine.cost(sites, shape.layers)
             return work * target.count, size * target.count
         bond = target.coarse(error).bond_dimension
-        if isinstance(system, Network) and not system.on_line:
-            return wide_plan(sites, bond, system.crossing * shape.layers)[1:]
+        if wide:
+            return wide_plan(sites, bond, wide)[1:]
         return cheapest_plan(sites, bond, shape.layers, shape.rank)[1:]
 
     def iteration_seconds(self, shape: Shape, sites: int) -> float:

@@ -55,6 +55,7 @@ class Evidence:
     judge: Judge
     circuit: Circuit
     certificate: Certificate
+    state: str | None = None
 
     def figures(self, circuit_phase: float = 0.0) -> dict[str, Any]:
         """The fields of a `Verification` that follow from the measurement alone."""
@@ -65,7 +66,9 @@ class Evidence:
             "error": certificate.error,
             "error_kind": certificate.kind,
             "error_uncertainty": 0.0 if certificate.kind == "bound" else certificate.uncertainty,
-            "haar_risk": haar_risk(certificate.error, len(layout)),
+            "state": self.state,
+            "holds_for": "the start state only" if self.state else "the average over all states",
+            "haar_risk": None if self.state else haar_risk(certificate.error, len(layout)),
             "global_phase": math.remainder(phase, math.tau),
             "layout": layout,
             "_evidence": self,
@@ -82,7 +85,9 @@ class Verification(Report):
     error: float
     error_kind: str
     error_uncertainty: float
-    haar_risk: float
+    state: str | None
+    holds_for: str = field(repr=False)
+    haar_risk: float | None
     gate: str | None
     two_qubit_depth: int
     two_qubit_gates: int
@@ -98,30 +103,32 @@ class Verification(Report):
     _evidence: Evidence = field(repr=False, compare=False)
 
     @cached_property
-    def _risks(self) -> Risks:
+    def _risks(self) -> Risks | None:
         evidence = self._evidence
-        if (certificate := evidence.certificate).is_nil:
+        if (certificate := evidence.certificate).is_nil and not self.state:
             return Risks(certificate.measured, certificate.upper, np.zeros(self.qubits))
         with own_machine():
             return evidence.judge.risks(evidence.circuit, evidence.certificate)
 
     @property
-    def product_risk(self) -> float:
+    def product_risk(self) -> float | None:
         """The mean infidelity over random product states. It is computed on first use."""
-        return self._risks.product
+        return self._risks and self._risks.product
 
     @property
-    def product_risk_uncertainty(self) -> float:
-        return self._risks.product_uncertainty
+    def product_risk_uncertainty(self) -> float | None:
+        return self._risks and self._risks.product_uncertainty
 
     @property
-    def local_errors(self) -> tuple[float, ...]:
+    def local_errors(self) -> tuple[float, ...] | None:
         """For each qubit, its own mean infidelity over random product states."""
+        if self._risks is None or self._risks.local is None:
+            return None
         return tuple(self._risks.local[np.argsort(self.layout)].tolist())
 
     @property
-    def local_risk(self) -> float:
-        return sum(self.local_errors) / self.qubits
+    def local_risk(self) -> float | None:
+        return sum(errors) / self.qubits if (errors := self.local_errors) else None
 
 
 @dataclass(frozen=True)

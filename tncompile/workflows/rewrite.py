@@ -3,6 +3,7 @@
 import cmath
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -44,6 +45,11 @@ def _routed(network: Network, circuit: Circuit) -> Iterator[Gate]:
         yield from (*swaps, ((way[-1], last), matrix), *reversed(swaps))
 
 
+def on_edges(network: Network, circuit: Circuit) -> Circuit:
+    """The same unitary, with gates on the network's edges alone."""
+    return simplify(fuse(network.sites, _routed(network, circuit)))[0]
+
+
 def _gap(first: Circuit, second: Circuit) -> tuple[float, float]:
     """φ and a bound on ‖A − e^{iφ}·B‖, where the blocks match up to one-qubit gates between them.
 
@@ -70,13 +76,20 @@ def _gap(first: Circuit, second: Circuit) -> tuple[float, float]:
     return float(phases.sum()), distance + float(np.linalg.norm(stray, axis=(1, 2)).sum())
 
 
-def rewritten(network: Network, options: Options) -> Candidate:
-    """Its error is bounded block by block, so that no tensor network of the whole is needed."""
-    assert isinstance(network.unitary, Circuit)
-    circuit = simplify(fuse(network.sites, _routed(network, network.unitary)))[0]
+def exported(circuit: Circuit, options: Options, angle: float, phase: float = 0.0) -> Candidate:
+    """A simplified circuit that is within `angle` of the target, with the phase between them.
+
+    What the export adds is bounded block by block, so no tensor network of the whole is needed.
+    """
     program = to_program(circuit, options.gate, options.basis)
     written = program.to_circuit()
-    phase, distance = _gap(circuit, written)
+    turn, distance = _gap(circuit, written)
+    certificate = within(cmath.rect(1, -phase - turn), angle + distance, written)
+    return Candidate(program, written, certificate)
+
+
+def rewritten(network: Network, options: Options) -> Candidate:
+    assert isinstance(network.unitary, Circuit)
     dropped = 3 * ZERO_ANGLE * len(network.unitary.blocks)
-    certificate = within(cmath.rect(1, -phase), distance + dropped, written)
-    return Candidate(program, written, certificate, stop_reason=UNCHANGED, ansatz="input")
+    candidate = exported(on_edges(network, network.unitary), options, dropped)
+    return replace(candidate, stop_reason=UNCHANGED, ansatz="input")

@@ -55,6 +55,9 @@ class Search:
     def _ladder(self, error: float) -> Fitted | None:
         """Climb until the error is met, and then search the depths that the climb skipped."""
         failed, found = self._attempts.rehearsal.least_depth(error) - 1, None
+        # On a few sites, a later time can be the easier one.
+        if (lead := self._job.lead) and self._job.system.sites > lead.depth:
+            failed = max(failed, min(lead.depth, self.deepest) - 1)
         depth = next((depth for depth in self._depths if depth > failed), None)
         ceiling = math.inf
         while depth is not None and not self._job.budget.stopped:
@@ -81,7 +84,7 @@ class Search:
         attempts, depth = self._attempts, self._depths[-1]
         if error and not self._is_cheap(depth) and (found := self._ladder(error)):
             return found.candidate
-        if not error:
+        if not (error or self._job.lead):
             # Two layers of blocks fewer, for a warm start and to learn which structure suits.
             below = depth - (2 if self._job.options.gate == "su4" else 4)
             for shallower in (depth // 2, below)[self._is_cheap(depth) :]:

@@ -7,6 +7,7 @@ from tncompile.risks.held_out import CONFIDENCE
 from tncompile.workflows.inspect import Inspection
 from tncompile.workflows.learned import Learned
 from tncompile.workflows.result import FormulaFigures, Result, Verification
+from tncompile.workflows.series import Series
 
 # What to change when the goal was missed, by the reason that the search stopped.
 ADVICE = {
@@ -21,6 +22,8 @@ METHODS = {
     "coarse operator": "target, for an error bound",
     "product": "product states",
     "vectors": "dense vectors",
+    "state": "evolved start state",
+    "slices": "target for each slice of the time",
 }
 KINDS = {"exact": "exact", "bound": "an upper bound", "estimate": "an estimate"}
 
@@ -71,12 +74,19 @@ def _learning(result: Learned) -> Iterator[str]:
             yield f"those found would alias past a time of {result.aliasing_time:.3g}"
 
 
-def summarise(result: Verification | Learned) -> str:
+def summarise(result: Verification | Learned | Series) -> str:
+    if isinstance(result, Series):
+        return "\n".join(f"time {it.options['time']:g}: {summarise(it)}" for it in result)
     lines = [
         f"{result.qubits} qubits, {result.gate or 'two-qubit'} depth {result.two_qubit_depth}, "
         f"{result.two_qubit_gates} two-qubit gates ({result.stop_reason}, {result.seconds:.1f} s)",
     ]
-    if result.error is not None:
+    if isinstance(result, Verification) and result.state:
+        lines.append(
+            f"error {_result_error(result)}: holds for the start state {result.state} only; "
+            "the circuit runs from all zeros, and is not the evolution of any other state"
+        )
+    elif result.error is not None:
         lines.append(f"error {_result_error(result)}: an average over states, not a worst case")
     if isinstance(result, Learned):
         lines += _learning(result)
@@ -132,8 +142,16 @@ def _unlearned(result: Learned) -> str:
     return f"{goal}: the test cost may be {result.test_cost_interval[1]:.3g}; {advice}"
 
 
-def shortfall(result: Verification | Learned) -> str:
+def shortfall(result: Verification | Learned | Series) -> str:
     """Why the goal was not met, and what to change."""
+    if isinstance(result, Series):
+        missed = [it for it in result if not it.met]
+        times = ", ".join(f"{it.options['time']:g}" for it in missed)
+        return (
+            f"at the times {times}; at the last of them, {shortfall(missed[-1])}"
+            if missed[1:]
+            else f"at the time {times}, {shortfall(missed[0])}"
+        )
     if isinstance(result, Learned):
         return _unlearned(result)
     limited = result.options.get("depth") is not None

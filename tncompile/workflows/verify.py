@@ -1,6 +1,7 @@
 """Certify any circuit against a target."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.problem import read_problem
 from tncompile.workflows.result import Evidence, Verification
+from tncompile.workflows.start import on_start, read_start, state_name, zeros
 
 FIRST_GUESS = 0.01  # a coarse target is quick, and shows how fine the next must be
 
@@ -25,11 +27,13 @@ def verify(
     circuit: object,
     time: float | None = None,
     *,
+    state: object = None,
     error: float | None = None,
     certify: str | None = None,
     qubits: int | None = None,
     qubit_order: str | None = None,
     key: str | None = None,
+    device: str = "cpu",
     report: FilePath | None = None,
     seed: int = 0,
     quiet: bool = False,
@@ -38,14 +42,15 @@ def verify(
     """Measure the error of a circuit, whoever made it, against any target that `compile` takes.
 
     `circuit` is an OpenQASM 2 or 3 file or text, or a Qiskit circuit. With `error`, the result's
-    `met` says whether the circuit is certified to meet it. Bad input raises `InputError`.
+    `met` says whether the circuit is certified to meet it. With `state`, the circuit runs from
+    all zeros, and is to give what the target makes of that state. Bad input raises `InputError`.
     """
     options = Options.checked(
         time=time, error=error, certify=certify, qubits=qubits, qubit_order=qubit_order, key=key,
-        seed=seed,
+        seed=seed, state=state_name(state), device=device,
     )  # fmt: skip
-    check_outputs([report], inputs=[target, circuit])
-    with own_machine() as budget:
+    check_outputs([report], inputs=[target, circuit, state])
+    with own_machine(device=options.device) as budget:
         loaded = load_circuit(circuit)
         pairs = [(min(where), max(where)) for where, _ in loaded.gates if len(where) == 2]
         problem, depth = read_problem(target, options, sorted(set(pairs))), two_qubit_depth(pairs)
@@ -56,12 +61,18 @@ def verify(
                 f"{len(problem.layout)}{hint * (loaded.qubits > len(problem.layout))}"
             )
         job = Job.on_operator(Target(problem.system, budget), options, None if quiet else progress)
+        if state is not None:
+            start = read_start(state, problem.layout, budget)
+            job = on_start(job, start, zeros(problem.system.sites))
+            problem = replace(problem, phase=problem.phase + start.phase)
         choose_methods(job, FIRST_GUESS, fitting=False)
         job.tell("certifying", depth)
         blocks = loaded.on_sites(np.argsort(problem.layout).tolist())
         certificate = job.judge.certify(blocks, FIRST_GUESS)
         result = Verification(
-            **Evidence(problem, job.judge, blocks, certificate).figures(loaded.phase),
+            **Evidence(problem, job.judge, blocks, certificate, options.state).figures(
+                loaded.phase
+            ),
             gate="+".join(loaded.two_qubit_names) or None,
             two_qubit_depth=depth,
             two_qubit_gates=len(pairs),
@@ -73,7 +84,7 @@ def verify(
             seed=options.seed,
             options={
                 name: getattr(options, name)
-                for name in ("time", "error", "certify", "qubits", "qubit_order", "key")
+                for name in ("time", "state", "error", "certify", "qubits", "qubit_order", "key")
             },
         )
         if report is not None:

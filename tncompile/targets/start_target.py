@@ -1,0 +1,111 @@
+"""What the target's unitary makes of one start state."""
+
+import math
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+
+from tncompile.circuits.network import Network, System, as_network
+from tncompile.hamiltonians.chain import repeat_middle
+from tncompile.targets.evolution import converged
+from tncompile.targets.forecast import HOPELESS, Forecast
+from tncompile.targets.pairs import Pairs
+from tncompile.targets.state_evolution import (
+    MAX_STEPS,
+    STEP_SHARE,
+    forecast_trajectory,
+    short_steps,
+    trajectory,
+)
+from tncompile.targets.states import MAX_VECTOR_QUBITS, States
+from tncompile.targets.target import Target
+from tncompile.targets.vector_target import apply_target, evolution_cost
+from tncompile.tensors.machine import NOMINAL_RATE, Budget
+from tncompile.tensors.mpo import Mpo, from_dense, overlap
+from tncompile.tensors.mps import Mps
+
+# An MPO's deviation is a mean over all states. It is a sum of local parts, and one on k sites can
+# move a given state by up to 2^(k/2) times its mean. This covers six sites.
+STATE_BIAS = 8
+QUICK_VECTOR_SITES = 14
+
+
+def _on_vectors(system: System) -> bool:
+    if system.sites > MAX_VECTOR_QUBITS:
+        return False
+    entangled = isinstance(system, Network) or abs(system.couplings).sum() > 3 * system.sites
+    return system.sites <= QUICK_VECTOR_SITES or bool(entangled)
+
+
+def _steps(system: System, tolerance: float, budget: Budget) -> list[Mpo]:
+    steps = short_steps(system, STEP_SHARE * tolerance / STATE_BIAS, budget)
+    return [replace(it, deviation=STATE_BIAS * it.deviation) for it in steps]
+
+
+def _gap(first: Mps, second: Mps) -> float:
+    return math.sqrt(2 * abs(1 - overlap(first, second).real))
+
+
+def evolved(system: System, state: Mps, tolerance: float, budget: Budget) -> Mps:
+    """U·state. It gains a deviation of `tolerance`, or as little as the budget allows."""
+    if _on_vectors(system):
+        moved = apply_target(as_network(system), state.to_dense(), tolerance / 2)
+        return from_dense(moved.outputs, tolerance / 2, state.deviation + moved.deviation)
+    if isinstance(system, Network) and system.drive.pulses:
+        found, change = converged(
+            system.drive,
+            lambda rows: evolved(system.with_parts(rows), state, tolerance / 8, budget),
+            _gap,
+            tolerance,
+        )
+        return replace(found, deviation=found.deviation + change)
+    states = trajectory(_steps(system, tolerance, budget), state, tolerance, budget)
+    return deque(states, maxlen=1)[0]
+
+
+def forecast_start(system: System, state: Mps, tolerance: float, budget: Budget) -> Forecast:
+    """Evolve the state while that is cheap, and extrapolate its bond."""
+    if _on_vectors(system):
+        work, size, _ = evolution_cost(as_network(system), 1)
+        return Forecast(None, size, work / NOMINAL_RATE)
+    if isinstance(system, Network) and system.drive.pulses:
+        system = system.with_parts(system.drive.sizes[None])
+    steps = short_steps(system, tolerance, budget, most=MAX_STEPS)
+    states = trajectory(steps, state, tolerance, budget)
+    return forecast_trajectory(states, steps, system.sites, 1) if steps else HOPELESS
+
+
+class StartTarget(Target):
+    """Hands out U·`start` in place of U. A fit is to make that of `prepared`, which is about the
+    start state."""
+
+    def __init__(
+        self, system: System, budget: Budget, start: Mps, prepared: Mps | None = None
+    ) -> None:
+        super().__init__(system, budget)
+        self.start, self.prepared = start, prepared or start
+        self._pairs: dict[int, Pairs] = {}
+
+    def _built_afresh(self, tolerance: float) -> Mps:
+        return evolved(self.system, self.start, tolerance, self.budget)
+
+    def _advanced(self, before: Mps, rest: System, tolerance: float) -> Mps:
+        return evolved(rest, before, tolerance, self.budget)
+
+    def shortened(self, sites: int) -> Target | None:
+        system, tensors = self.system.shortened(sites), self.prepared.tensors
+        if system is None or self.start.bond_dimension > 1:
+            return None
+        image = repeat_middle(sites, self.system.sites, system.period)
+        short = tuple(tensors[site] for site in np.unique(image, return_index=True)[1])
+        alike = all(
+            abs(np.vdot(short[k], it)) > 1 - 1e-12 for k, it in zip(image, tensors, strict=True)
+        )
+        return StartTarget(system, self.budget, Mpo(short)) if alike else None
+
+    def pairs(self, error: float) -> Pairs:
+        """The one pair that is good enough to fit at this error."""
+        if id(state := self.coarse(error)) not in self._pairs:
+            self._pairs[id(state)] = Pairs(States((self.prepared,)), States((state,)))
+        return self._pairs[id(state)]

@@ -1,0 +1,134 @@
+"""From a problem to its result, one time of a series after another."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.network import Network, System
+from tncompile.circuits.weyl import native_depth
+from tncompile.engines.worst_case import spectral_distance
+from tncompile.errors import TooLargeError
+from tncompile.options import DEFAULT_ERROR, Options
+from tncompile.targets.target import Target
+from tncompile.tensors.machine import Budget
+from tncompile.workflows.baseline import Baseline
+from tncompile.workflows.contest import best_circuit, best_of
+from tncompile.workflows.job import Candidate, Job, Progress
+from tncompile.workflows.methods import choose_methods
+from tncompile.workflows.outcome import baseline_figures, outcome
+from tncompile.workflows.preparation import preparation, with_preparation
+from tncompile.workflows.problem import Problem
+from tncompile.workflows.race import Lead
+from tncompile.workflows.result import BaselineFigures, Result
+from tncompile.workflows.rewrite import TOO_ENTANGLED, rewritten
+from tncompile.workflows.start import Start, made_by, on_start, zeros
+from tncompile.workflows.worst_case import MAX_QUBITS, dense_target, flattened
+
+
+class Solver:
+    """Keeps what the times of a series share: the preparation, the last target and its fit."""
+
+    def __init__(
+        self,
+        name: str,
+        start: Start | None,
+        options: Options,
+        budget: Budget,
+        on_progress: Callable[[Progress], None] | None,
+    ) -> None:
+        self.options, self.budget = options, budget
+        self._name, self._start, self._on_progress = name, start, on_progress
+        self._opening: Circuit | None = None
+        self._target: Target | None = None
+        self._lead: Lead | None = None
+
+    def _job(self, system: System) -> Job:
+        job = Job.on_operator(Target(system, self.budget), self.options, self._on_progress)
+        if not self._start:
+            return job
+        if not self._opening:
+            job.tell("preparing the start state")
+            self._opening = preparation(self._start, system, self.options, self.budget)
+            self._prepared = made_by(self._opening, zeros(system.sites), self.budget)
+        if (depth := self.options.depth) is not None:
+            spare = depth - native_depth(self._opening, self.options.gate)
+            job.options = replace(self.options, depth=spare)
+        return on_start(job, self._start, self._prepared)
+
+    def require_room(self, problem: Problem) -> None:
+        """Refuse a start state that this problem would entangle too much."""
+        if self._start:
+            choose_methods(self._job(problem.system), self.options.error or DEFAULT_ERROR)
+
+    def solve(self, problem: Problem, since: System | None = None, headroom: float = 1) -> Result:
+        """`since` is the evolution from the last problem to this one, if it follows that."""
+        job = self._job(problem.system)
+        target = job.training
+        assert isinstance(target, Target)
+        target.headroom = headroom
+        if since and self._target:
+            target.earlier, job.lead, self._target.earlier = (self._target, since), self._lead, None
+        given = _given(job)
+        best, figures, reason = _search(job, given, self._opening)
+        depths = [depth for depth in job.leads if depth >= best.depth]
+        self._target, self._lead = target, job.leads[min(depths)] if depths else None
+        worst = (
+            spectral_distance(dense_target(job), best.circuit) if self.options.worst_case else None
+        )
+        if self._start and self._opening:
+            job, best = with_preparation(job, self._opening, best)
+            job.options, problem = (
+                self.options,
+                replace(problem, phase=problem.phase + self._start.phase),
+            )
+        fields = outcome(job, problem, best, self._name, figures, reason, self.options.state)
+        fields["input_depth"], fields["worst_case_error"] = given and given.depth, worst
+        fields["_program"] = replace(best.program, readout=problem.readout)
+        return Result(**fields)
+
+
+def _given(job: Job) -> Candidate | None:
+    """A target circuit as it is."""
+    system = job.system
+    if not (isinstance(system, Network) and isinstance(system.unitary, Circuit)):
+        return None
+    return rewritten(system, job.options)
+
+
+def _search(
+    job: Job, given: Candidate | None, opening: Circuit | None
+) -> tuple[Candidate, BaselineFigures | None, str]:
+    """The best circuit, the formulas beside it, and why the search stopped."""
+    system, options = job.system, job.options
+    if options.worst_case and system.sites > MAX_QUBITS:
+        raise TooLargeError(f"--worst-case takes up to {MAX_QUBITS} qubits, not {system.sites}")
+    try:
+        # A network too large for a fit would also take long to route.
+        if isinstance(system, Network):
+            choose_methods(job, options.error or DEFAULT_ERROR)
+    except TooLargeError:
+        if not given or given.depth > options.limit or options.state:
+            raise
+        return given, None, TOO_ENTANGLED
+    baseline, figures = Baseline(job, given), None
+    best = found = best_circuit(job, baseline)
+    stopped = job.budget.stopped
+    if has_formulas := not isinstance(system, Network) or system.unitary is None:
+        figures = baseline_figures(job, baseline, best, opening)
+        # A formula that the comparison turned up can only improve on the choice.
+        best = best_of(job, best, *baseline.measured)
+    if options.worst_case:
+        best = flattened(job, best, dense_target(job))
+    if has_formulas and best is not found:
+        figures = baseline_figures(job, baseline, best, opening)
+    return best, figures, stopped or _stop_reason(options, best)
+
+
+def _stop_reason(options: Options, best: Candidate) -> str:
+    if best.ansatz == "input":
+        return best.stop_reason
+    if options.error and best.meets(options.error):
+        return "goal met"
+    if best.certificate.at_floor:
+        return "precision limit"
+    return "best formula" if best.formula else best.stop_reason
