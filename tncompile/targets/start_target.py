@@ -2,12 +2,15 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
+from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.network import Network, System, as_network
-from tncompile.hamiltonians.chain import repeat_middle
+from tncompile.errors import TooLargeError
+from tncompile.hamiltonians.chain import Chain, repeat_middle
 from tncompile.targets.evolution import converged
 from tncompile.targets.forecast import HOPELESS, Forecast
 from tncompile.targets.pairs import Pairs
@@ -20,6 +23,7 @@ from tncompile.targets.state_evolution import (
 )
 from tncompile.targets.states import MAX_VECTOR_QUBITS, States
 from tncompile.targets.target import Target
+from tncompile.targets.trotterised import formula_within, through_layers
 from tncompile.targets.vector_target import apply_target, evolution_cost
 from tncompile.tensors.machine import NOMINAL_RATE, Budget
 from tncompile.tensors.mpo import Mpo, from_dense, overlap
@@ -38,9 +42,26 @@ def _on_vectors(system: System) -> bool:
     return system.sites <= QUICK_VECTOR_SITES or bool(entangled)
 
 
-def _steps(system: System, tolerance: float, budget: Budget) -> list[Mpo]:
-    steps = short_steps(system, STEP_SHARE * tolerance / STATE_BIAS, budget)
-    return [replace(it, deviation=STATE_BIAS * it.deviation) for it in steps]
+def _trajectory(
+    system: System, state: Mps, tolerance: float, budget: Budget
+) -> tuple[Iterator[Mps], int, float]:
+    """The states on the way, their number, and the bond of a step. None are given past a limit."""
+    allowed = STEP_SHARE * tolerance / STATE_BIAS
+    if isinstance(system, Chain):
+        formula, deviation = formula_within(system, allowed)
+        if formula.steps > MAX_STEPS:
+            return iter(()), 0, 0
+        circuit, deviation = formula.circuit(system), STATE_BIAS * deviation
+    elif isinstance(system.unitary, Circuit) and system.unitary.is_chain:
+        circuit, deviation = system.unitary, 0.0
+    else:
+        steps = short_steps(system, allowed, budget, MAX_STEPS)
+        steps = [replace(it, deviation=STATE_BIAS * it.deviation) for it in steps]
+        bond = max((it.bond_dimension for it in steps), default=0)
+        return trajectory(steps, state, tolerance, budget), len(steps), bond
+    state = replace(state, deviation=state.deviation + deviation)
+    states = through_layers(circuit, state, max(tolerance - deviation, tolerance / 2), budget)
+    return states, len(circuit.layer_indices), 2
 
 
 def _gap(first: Mps, second: Mps) -> float:
@@ -60,7 +81,9 @@ def evolved(system: System, state: Mps, tolerance: float, budget: Budget) -> Mps
             tolerance,
         )
         return replace(found, deviation=found.deviation + change)
-    states = trajectory(_steps(system, tolerance, budget), state, tolerance, budget)
+    states, count, _ = _trajectory(system, state, tolerance, budget)
+    if not count:
+        raise TooLargeError("the time takes too many steps for one state; shorten it")
     return deque(states, maxlen=1)[0]
 
 
@@ -71,9 +94,8 @@ def forecast_start(system: System, state: Mps, tolerance: float, budget: Budget)
         return Forecast(None, size, work / NOMINAL_RATE)
     if isinstance(system, Network) and system.drive.pulses:
         system = system.with_parts(system.drive.sizes[None])
-    steps = short_steps(system, tolerance, budget, most=MAX_STEPS)
-    states = trajectory(steps, state, tolerance, budget)
-    return forecast_trajectory(states, steps, system.sites, 1) if steps else HOPELESS
+    states, count, bond = _trajectory(system, state, tolerance, budget)
+    return forecast_trajectory(states, count, bond, system.sites, 1) if count else HOPELESS
 
 
 class StartTarget(Target):

@@ -28,7 +28,8 @@ from tncompile.tensors.product import likely_width, multiply, product_cost
 STEP_BONDS, FEW_STEPS = (12, 28), 4
 STEP_SHARE = 0.4  # of the tolerance; truncating the state gets the rest
 MAX_STEPS = 4096
-PROBE_SITES, PROBE_BOND, PROBE_STEPS = 20, 48, 48
+PROBE_SITES, PROBE_BOND = 20, 48
+PROBE_WORK = 1000  # steps times their bond
 
 # The pairs with these numbers, to within a tolerance.
 PairSource = Callable[[range, float], Pairs]
@@ -110,19 +111,21 @@ class ProductPairs:
 
 
 def forecast_trajectory(
-    states: Iterator[Mps], steps: Sequence[Mpo], sites: int, count: int
+    states: Iterator[Mps], steps: int, step_bond: float, sites: int, count: int
 ) -> Forecast:
     """For `count` states on so many sites: follow one while that is cheap, and extrapolate."""
     logs = [0.0]
     for state in states:
         logs.append(math.log(state.bond_dimension))
-        if (state.bond_dimension >= PROBE_BOND and len(logs) > 2) or len(logs) > PROBE_STEPS:
+        if (state.bond_dimension >= PROBE_BOND and len(logs) > 2) or len(
+            logs
+        ) > PROBE_WORK / step_bond:
             break
     done = len(logs) - 1
     slope = max(logs[-1] - logs[(done + 1) // 2], 0) / max(done // 2, 1)
-    bond = math.exp(min(logs[-1] + slope * (len(steps) - done), sites // 2 * math.log(2), 99))
-    work, size = product_cost(sites, steps[0].bond_dimension, bond, likely_width(bond))
-    dear_steps = min(len(steps), 1 + 1 / max(3 * slope, 1e-9))
+    bond = math.exp(min(logs[-1] + slope * (steps - done), sites // 2 * math.log(2), 99))
+    work, size = product_cost(sites, step_bond, bond, likely_width(bond))
+    dear_steps = min(steps, 1 + 1 / max(3 * slope, 1e-9))
     # The mean bond is about three quarters of the largest.
     held = 24 * count * sites * bond**2
     return Forecast(bond, size + held, count * dear_steps * work / 3 / NOMINAL_RATE)
@@ -137,4 +140,4 @@ def forecast_states(chain: Chain, count: int, tolerance: float, budget: Budget) 
     states = trajectory(
         steps, haar_product(np.random.default_rng(0), window.sites), tolerance, budget
     )
-    return forecast_trajectory(states, steps, chain.sites, count)
+    return forecast_trajectory(states, len(steps), steps[0].bond_dimension, chain.sites, count)

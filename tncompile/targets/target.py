@@ -20,7 +20,8 @@ WORTH_KEEPING = 1.0  # seconds of building, from which a checkpoint holds the MP
 def certifying_tolerance(error: float) -> float:
     """How close a target must be to measure an error of this size exactly."""
     enough_for_floor = 4e-13 / math.sqrt(max(error, 1e-12))
-    return max(CERTIFYING_RATIO * math.sqrt(error), enough_for_floor, FINEST_TOLERANCE)
+    slope = math.sqrt(error / max(1 - error, 0.01))
+    return max(CERTIFYING_RATIO * slope, enough_for_floor, FINEST_TOLERANCE)
 
 
 def fitting_tolerance(error: float) -> float:

@@ -126,7 +126,7 @@ class Attempts:
         self._job.tell("certifying", depth, error_of(fit.cost))
         candidate = self._job.measure(fit.ansatz.circuit, error_of(fit.cost))
         for entrant in (entrant for entrant, it in self._carried.items() if it is fit):
-            self._job.leads[depth] = Lead(depth, entrant, fit.ansatz)
+            self._job.leads[depth] = Lead(depth, entrant, fit.ansatz, error_of(fit.cost))
         return Fitted(replace(candidate, stop_reason=reason), fit, shape)
 
     def _gained_states(self, fit: Fit[Ansatz]) -> bool:
@@ -226,7 +226,8 @@ class Attempts:
             distinct = all(entrant.fit.cost > 1.003 * other.fit.cost for other in finalists)
             if distinct and entrant.fit.cost <= FINALIST_GAP * standings[0].fit.cost:
                 finalists.append(entrant)
-        del finalists[1 if self.rehearsal.is_whole or self._job.budget.stopped else FINALISTS :]
+        alone = self.rehearsal.is_whole or self._job.budget.stopped or self._job.lead
+        del finalists[1 if alone else FINALISTS :]
         enough = AIM * cost_of(error or 0)
         iterations = SCREENING_ITERATIONS * (1 if self.rehearsal.is_pattern else 3)
         fits = {entrant: self._carry(entrant, error or 0) for entrant in finalists}

@@ -9,6 +9,7 @@ from tncompile.circuits.network_starts import fields_circuit
 from tncompile.circuits.routing import FRAMES, WINDOWS, routing_kinds
 from tncompile.hamiltonians.chain import Chain
 from tncompile.workflows.baseline import Baseline
+from tncompile.workflows.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.loosen import loosened, shallowest_loosened
 from tncompile.workflows.methods import choose_methods
@@ -16,6 +17,7 @@ from tncompile.workflows.search import Search
 from tncompile.workflows.tune import Tuner
 
 CHAIN_GAIN, NETWORK_GAIN = 1e-3, 0.2  # a fit's usual error beside the best formula's at its depth
+LEAD_RISE = 1.3  # of the cost from one time of a series to the next, at least
 
 
 def best_of(job: Job, *candidates: Candidate | None) -> Candidate:
@@ -104,9 +106,15 @@ def best_circuit(job: Job, baseline: Baseline) -> Candidate:
         expected = error or min(options.gate_error * job.system.sites / 4, 0.1)
     else:
         gain = NETWORK_GAIN if isinstance(job.system, Network) else CHAIN_GAIN
+        gain = NETWORK_GAIN if options.state else gain
         expected = max(error or 0, within_depth * (gain if fitting else 1))
+        if job.lead and not error:
+            expected = min(error_of(LEAD_RISE * cost_of(job.lead.error)), within_depth)
     if isinstance(job.system, Chain):
         choose_methods(job, expected)
+    if job.lead:  # one step of the target then serves both the fit and the certificate
+        job.tell("building the target")
+        job.judge.prepare(expected / 3 if error else expected)
     fits = _Fits(job, expected)
 
     if options.gate_error and any(found := fits.least_noisy(baseline.under_noise(limit, error))):

@@ -27,6 +27,7 @@ PATIENCE = 20  # iterations over which progress is judged
 CONVERGED = 0.005  # the relative gain in that many iterations that counts as none
 HORIZON = 4  # a goal is out of reach if this many times the last gain would not get there
 MAX_ITERATIONS = 2000
+PLAIN_LAYERS, PLAIN_COST = 7, 1e-5  # the cost is that of a site
 SAVE_SECONDS = 3  # between the states that a checkpoint gets
 
 Training = Target | StateTarget | VectorTarget
@@ -84,6 +85,13 @@ def inverse_metric(point: Ansatz | Template, cost: float) -> Callable[[Array], A
     return metric.shared_solver(damping, point.sharing)
 
 
+def _for_one_state(point: Ansatz | Template, cost: float) -> Callable[[Array], Array]:
+    """The metric over all states pays only once the valley is narrow."""
+    if point.circuit.layers <= PLAIN_LAYERS and cost > PLAIN_COST * point.sites:
+        return lambda slope: slope / 4
+    return inverse_metric(point, cost)
+
+
 class Fit[Point: (Ansatz, Template)]:
     """A descent against a coarse target, which is refined as the error falls below `expected`."""
 
@@ -97,6 +105,8 @@ class Fit[Point: (Ansatz, Template)]:
         self._target = target
         if isinstance(ansatz, Ansatz) and isinstance(target, StateTarget) and target.tied:
             ansatz = ansatz.tied()
+        if isinstance(target, StartTarget) and preconditioner is inverse_metric:
+            preconditioner = _for_one_state
         self._descent: Descent[Point] = Descent(
             ansatz, self._cost_at(ansatz, expected), type(ansatz).moved, preconditioner
         )

@@ -150,7 +150,7 @@ def _choose_for_state(job: Job, target: StartTarget, error: float) -> None:
 
     # In a series, the longest time was let through already, and the last state shows the bond.
     if target.earlier and target.earlier[0].deviation < math.inf:
-        bond = target.earlier[0].fine(math.inf).bond_dimension / 1.5
+        bond: float = target.earlier[0].fine(math.inf).bond_dimension
     else:
         _require_room(job, predict, expected := predict(target.system))
         bond = expected.bond_dimension or 0

@@ -58,6 +58,7 @@ class Lead:
     depth: int
     entrant: Entrant
     whole: Ansatz
+    error: float
 
 
 class Race:

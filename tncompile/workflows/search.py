@@ -92,7 +92,7 @@ class Search:
                     attempts.scout(shallower)
         if not (self._job.budget.stopped and attempts.race.standings):
             if not error:
-                attempts.scout(depth, thorough=True)
+                attempts.scout(depth, thorough=not self._job.lead)
             elif found := attempts.reach(depth, error, insist=True):
                 return found.candidate
         if self._job.budget.stopped:

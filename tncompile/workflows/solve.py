@@ -24,6 +24,8 @@ from tncompile.workflows.rewrite import TOO_ENTANGLED, rewritten
 from tncompile.workflows.start import Start, made_by, on_start, zeros
 from tncompile.workflows.worst_case import MAX_QUBITS, dense_target, flattened
 
+LARGE_ERROR = 0.1  # that a series at a fixed depth is taken to end at
+
 
 class Solver:
     """Keeps what the times of a series share: the preparation, the last target and its fit."""
@@ -58,7 +60,7 @@ class Solver:
     def require_room(self, problem: Problem) -> None:
         """Refuse a start state that this problem would entangle too much."""
         if self._start:
-            choose_methods(self._job(problem.system), self.options.error or DEFAULT_ERROR)
+            choose_methods(self._job(problem.system), self.options.error or LARGE_ERROR)
 
     def solve(self, problem: Problem, since: System | None = None, headroom: float = 1) -> Result:
         """`since` is the evolution from the last problem to this one, if it follows that."""
