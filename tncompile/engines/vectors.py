@@ -1,9 +1,83 @@
-"""Overlaps of pairs of dense states, for blocks on any two sites."""
+"""Overlaps of pairs of dense states, for blocks on any two sites.
+
+Blocks are merged into clusters, and each cluster is one GEMM on the state's first legs. On a
+chain, the GEMM puts its result last, which brings the next cluster's legs to the front with no
+copy. Otherwise one copy moves them there, and they are left where they are.
+
+The kets cross the early clusters while the bras cross the late ones, on two threads. Then they
+change places, and each meets what the other has left behind.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit
-from tncompile.tensors.matrices import Array, pair_back, pair_first
+from tncompile.engines.clusters import Merger, greedy_clusters, row_clusters
+from tncompile.tensors.machine import side_by_side
+from tncompile.tensors.matrices import Array
+
+MERGED_ENTRIES = 2**10  # in a state, from which clusters on four sites pay
+THREADED_ENTRIES = 2**13  # in all states
+TAPE_BYTES = 2**26  # past this, states are undone instead of kept, which needs unitary blocks
+
+
+class _Reordering(NamedTuple):
+    """A permutation of each state's legs, with the legs that stay together merged."""
+
+    shape: tuple[int, ...]
+    axes: tuple[int, ...]
+
+    @staticmethod
+    def between(old: Sequence[int], new: Sequence[int], sizes: Sequence[int]) -> _Reordering:
+        runs: list[list[int]] = []
+        for place in map(old.index, new):
+            if runs and runs[-1][-1] == place - 1:
+                runs[-1].append(place)
+            else:
+                runs.append([place])
+        shape = (math.prod(sizes[old[place]] for place in run) for run in sorted(runs))
+        return _Reordering((-1, *shape), (0, *(1 + sorted(runs).index(run) for run in runs)))
+
+    def __call__(self, states: Array) -> Array:
+        return states.reshape(self.shape).transpose(self.axes)
+
+
+class _Step(NamedTuple):
+    side: int
+    there: _Reordering
+    back: _Reordering
+
+
+class _Plan(NamedTuple):
+    merger: Merger
+    steps: list[_Step]
+    last_order: _Reordering
+    rotates: bool
+
+
+@lru_cache(maxsize=8)
+def _plan(wiring: bytes, sites: int, rest: int) -> _Plan:
+    """For states with a last leg of size `rest`. A plan that rotates takes it as more states."""
+    pairs = np.frombuffer(wiring, int).reshape(-1, 2).tolist()
+    width = 4 if 2**sites * rest >= MERGED_ENTRIES else 2
+    clusters, rotates = greedy_clusters(pairs, width), False
+    if width == 4 and sites >= 8 and all(second == first + 1 for first, second in pairs):
+        rows = row_clusters(pairs, sites)
+        if rotates := len(rows) < 2 * len(clusters):
+            clusters = rows
+    sizes, steps = [2] * sites + [1 if rotates else rest], []
+    first = order = list(range(sites + 1))
+    for own, _ in clusters:
+        new = order if rotates else [*own, *(site for site in order if site not in own)]
+        moves = _Reordering.between(order, new, sizes), _Reordering.between(new, order, sizes)
+        steps.append(_Step(2 ** len(own), *moves))
+        order = new
+    merger = Merger(clusters, pairs, width)
+    return _Plan(merger, steps, _Reordering.between(first, order, sizes), rotates)
 
 
 class VectorEngine:
@@ -11,32 +85,123 @@ class VectorEngine:
 
     def __init__(self, inputs: Array, outputs: Array, wiring: Circuit) -> None:
         """Each row is a state. It may go on past the sites, to others that no block touches."""
-        self._kets, self._bras = inputs, outputs.conj()
-        self._pairs = wiring.pairs.tolist()
+        self._count, rest = len(inputs), inputs.shape[1] >> wiring.sites
+        # With no blocks, an identity stands in.
+        pairs = wiring.pairs if len(wiring.pairs) else np.array([[0, 1]])
+        self._plan = plan = _plan(pairs.astype(int).tobytes(), wiring.sites, rest)
+        if plan.rotates:
+            inputs, outputs = (
+                it.reshape(len(it), -1, rest).mT.reshape(len(it) * rest, -1)
+                for it in (inputs, outputs)
+            )
+        self._kets = np.ascontiguousarray(inputs, complex)
+        self._bras = plan.last_order(outputs.conj()).reshape(inputs.shape)
+        middle = len(plan.steps) // 2
+        self._early, self._late = range(middle), range(middle, len(plan.steps))
+        self._taped = 16 * inputs.size * len(plan.steps) <= TAPE_BYTES
+        self._threaded = inputs.size >= THREADED_ENTRIES
 
     @staticmethod
     def cost(sites: int, layers: int) -> tuple[float, float]:
         """Multiply-adds and bytes for each pair, in one call of `environments`."""
-        entries = 2.0 ** min(sites, 200) * max(layers * sites / 2, 1)
-        return 100 * entries, 16 * entries
+        entries, blocks = 2.0 ** min(sites, 200), max(layers * sites / 2, 1)
+        if entries < MERGED_ENTRIES:
+            return 100 * entries * blocks, 16 * entries * (blocks + 12)
+        tape = min(16 * entries * blocks, TAPE_BYTES)
+        return 35 * entries * blocks, tape + 16 * (12 * entries + 1000 * blocks)
 
-    def _forward(self, blocks: Array, tape: list[Array] | None = None) -> Array:
-        kets = self._kets
-        for pair, block in zip(self._pairs, blocks, strict=True):
-            kets = pair_first(kets, pair)
-            if tape is not None:
-                tape.append(kets)
-            kets = pair_back(block @ kets, pair)
-        return np.asarray((self._bras * kets).sum(axis=1))
+    def _arranged(self, index: int, kets: Array) -> Array:
+        step = self._plan.steps[index]
+        return step.there(kets).reshape(len(kets), step.side, -1)
+
+    def _restored(self, index: int, bras: Array) -> Array:
+        return self._plan.steps[index].back(bras).reshape(len(bras), -1)
+
+    def _exposed(self, index: int, states: Array) -> Array:
+        """States after a step, as (state, its cluster's legs, other legs)."""
+        side = self._plan.steps[index].side
+        if self._plan.rotates:
+            return states.reshape(len(states), -1, side).mT
+        return states.reshape(len(states), side, -1)
+
+    def _advance(self, matrix: Array, arranged: Array) -> Array:
+        return np.asarray(arranged.mT @ matrix.T if self._plan.rotates else matrix @ arranged)
+
+    def _inward(
+        self, products: Array, taped: bool
+    ) -> tuple[list[Array], tuple[Array, list[Array]], tuple[Array, list[Array]]]:
+        """Each cluster's matrix, and the kets and the bras at mid-circuit with their tapes."""
+        strides = (len(products[0]) // step.side for step in self._plan.steps)
+        matrices = [
+            np.ascontiguousarray(product[::stride, ::stride])
+            for product, stride in zip(products, strides, strict=True)
+        ]
+
+        def early() -> tuple[Array, list[Array]]:
+            kets, tape = self._kets, []
+            for index in self._early:
+                kets = self._arranged(index, kets)
+                tape += [kets] * taped
+                kets = self._advance(matrices[index], kets)
+            return kets.reshape(len(kets), -1), tape
+
+        def late() -> tuple[Array, list[Array]]:
+            bras, tape = self._bras, []
+            for index in reversed(self._late):
+                bras = self._exposed(index, bras)
+                tape += [bras] * taped
+                bras = self._restored(index, matrices[index].T @ bras)
+            return bras, tape
+
+        return matrices, *side_by_side(early, late, self._threaded)
+
+    def _overlaps(self, kets: Array, bras: Array) -> Array:
+        return np.asarray(
+            (kets.reshape(self._count, 1, -1) @ bras.reshape(self._count, -1, 1)).ravel()
+        )
 
     def overlaps(self, blocks: Array) -> Array:
-        return self._forward(blocks)
+        products = self._plan.merger.products(blocks if len(blocks) else np.eye(4))[1]
+        _, (kets, _), (bras, _) = self._inward(products[-1], False)
+        return self._overlaps(kets, bras)
 
     def environments(self, blocks: Array) -> tuple[Array, Array]:
-        overlaps = self._forward(blocks, tape := list[Array]())
-        bras, environments = self._bras, np.empty((len(overlaps), *blocks.shape), complex)
-        for index, pair in reversed(list(enumerate(self._pairs))):
-            bras = pair_first(bras, pair)
-            environments[:, index] = bras @ tape.pop().mT
-            bras = pair_back(blocks[index].T @ bras, pair)
-        return overlaps, environments
+        factors, products = self._plan.merger.products(blocks if len(blocks) else np.eye(4))
+        matrices, (middle_kets, ket_tape), (middle_bras, bra_tape) = self._inward(
+            products[-1], self._taped
+        )
+
+        def early() -> list[Array]:
+            kets, bras, found = middle_kets, middle_bras, []
+            for index in reversed(self._early):
+                bras, matrix = self._exposed(index, bras), matrices[index]
+                if self._taped:
+                    before = ket_tape.pop()
+                else:
+                    before = matrix.conj().T @ self._exposed(index, kets)
+                    kets = self._restored(index, before)
+                found.append(bras @ before.mT)
+                bras = self._restored(index, matrix.T @ bras)
+            return found[::-1]
+
+        def late() -> list[Array]:
+            kets, bras, found = middle_kets, middle_bras, []
+            for index in self._late:
+                kets, matrix = self._arranged(index, kets), matrices[index]
+                if self._taped:
+                    after = bra_tape.pop()
+                else:
+                    bras = self._advance(matrix.conj(), self._arranged(index, bras))
+                    after = self._exposed(index, bras)
+                found.append(after @ kets.mT)
+                kets = self._advance(matrix, kets)
+            return found
+
+        first, second = side_by_side(early, late, self._threaded)
+        by_products = np.zeros((len(middle_kets), *products[-1].shape), complex)
+        for index, found in enumerate(first + second):
+            stride = by_products.shape[-1] // found.shape[-1]
+            by_products[:, index, ::stride, ::stride] = found
+        by_products = by_products.reshape(self._count, -1, *products[-1].shape).sum(axis=1)
+        derivatives = self._plan.merger.derivatives(factors, products, by_products)
+        return self._overlaps(middle_kets, middle_bras), derivatives[:, : len(blocks)]
