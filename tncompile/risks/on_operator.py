@@ -21,6 +21,7 @@ WORK_PER_BLOCK = 3e6  # multiply-adds that take as long as adding a block to an 
 # Where an exact figure for a network is too dear, tolerances are this much wider. The result is a
 # bound within twice as many percent of the error.
 LOOSENESS, DEAR_WORK = 8, 1e11
+LOOSEST = 0.05
 DENSE_SITES = 9
 MISMATCH_RATIO = 0.05  # the tolerance on U†V, beside the error's angle
 
@@ -63,7 +64,7 @@ class OperatorJudge:
     floor: float = 0.0
 
     def _tolerance(self, error: float) -> float:
-        return self.looseness * certifying_tolerance(max(error, self.floor))
+        return min(self.looseness * certifying_tolerance(max(error, self.floor)), LOOSEST)
 
     def _is_dear(self, mpo: Mpo, circuit: Circuit) -> bool:
         """Whether the circuit needs a large MPO. Halfway through a swap network, it always does."""

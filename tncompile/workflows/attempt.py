@@ -94,7 +94,7 @@ class Attempts:
         if entrant not in self._carried:
             expected = max(error_of(self.rehearsal.scale * entrant.fit.cost), goal / SHORT_MARGIN)
             self._job.tell("building the target")
-            self._job.judge.prepare(0.8 * expected)
+            self._job.judge.prepare(error_of(0.8 * cost_of(expected)))
             same = self.rehearsal.target is self._job.training
             self._carried[entrant] = (
                 entrant.fit if same else Fit(self._job.training, self._full_size(entrant), expected)

@@ -109,7 +109,7 @@ def solve_series(solver: Solver, problems: Sequence[Problem], times: Sequence[fl
         if time and _is_constant(problem):
             # Early truncations are cheap to keep tight, so they leave most to the last ones.
             # At a fixed depth they are tight anyway, as the error rises with the time.
-            headroom = max((time / longest) ** 2, 0.1 / len(times)) if options.error else 0.8
+            headroom = max((time / longest) ** 2, 0.1 / len(times) if options.error else 0.5)
             since = problem.system.scaled(1 - last / time) if last * time > 0 else None
         # Each time has its own clock, and an even share of the seconds that are left.
         solver.options, spent = (
