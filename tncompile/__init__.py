@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from tncompile.workflows.learned import Learned
     from tncompile.workflows.make_pairs import make_pairs
     from tncompile.workflows.result import Result, Verification
+    from tncompile.workflows.series import Series
+    from tncompile.workflows.sweep.run import Sweep, SweepProgress, sweep
     from tncompile.workflows.verify import verify
 
 __version__ = "0.1.0"
@@ -37,7 +39,10 @@ __all__ = [
     "Pairs",
     "Progress",
     "Result",
+    "Series",
     "States",
+    "Sweep",
+    "SweepProgress",
     "TooLargeError",
     "UnitaryRisks",
     "Verification",
@@ -52,6 +57,7 @@ __all__ = [
     "load_pairs",
     "make_pairs",
     "sample_states",
+    "sweep",
     "unitary_risks",
     "verify",
 ]
@@ -77,6 +83,8 @@ _MODULES = {
     "workflows.learned": ("Learned",),
     "workflows.make_pairs": ("make_pairs",),
     "workflows.result": ("Result", "Verification"),
+    "workflows.series": ("Series",),
+    "workflows.sweep.run": ("Sweep", "SweepProgress", "sweep"),
     "workflows.verify": ("verify",),
 }
 

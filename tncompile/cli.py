@@ -90,6 +90,7 @@ COMMANDS = {
         "time multiple layers error " + READING + WRITING,
     ),
 }
+SWEEP = "compile a grid of models, sizes, times, errors and seeds, or resume it"
 EPILOG = """example:
   tncompile compile ising:n=50 --time 2 --error 1e-4 --gate rzz -o ising.qasm
 
@@ -138,7 +139,19 @@ def _parser() -> argparse.ArgumentParser:
                 )
         if name != "inspect":
             command.add_argument("--quiet", action="store_true", help="show no progress or summary")
+    _add_sweep(commands.add_parser("sweep", help=SWEEP, description=SWEEP))
     return parser
+
+
+def _add_sweep(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add(
+        "spec", metavar="SPEC.toml", help='a grid, as in: models = ["ising"], sizes = [10, 20], ...'
+    )
+    add("-o", "--output", metavar="FOLDER", help="where results go (default: SPEC-results)")
+    add("--scheduler", metavar="ADDRESS", help="a Dask scheduler (default: local processes)")
+    add("--workers", type=int, metavar="N", help="local processes (default: one for each core)")
+    add("--quiet", action="store_true", help="show no progress or summary")
 
 
 @contextmanager
@@ -173,6 +186,30 @@ def _progress_bar(
         yield show
 
 
+def _sweep(quiet: bool = False, **arguments: Any) -> int:
+    from tqdm import tqdm
+
+    interval = 0.1 if sys.stderr.isatty() else 10
+    layout = "{elapsed} |{bar:16}| {n}/{total} points{desc}"
+    with tqdm(
+        bar_format=layout, mininterval=interval, miniters=0, leave=False, delay=0.01, disable=quiet
+    ) as bar:
+
+        def show(progress: tncompile.SweepProgress) -> None:
+            if progress.note:
+                bar.write(f"tncompile: {progress.note}", file=sys.stderr)
+            bar.total = progress.points
+            bar.set_description_str(", waiting for a worker" * (progress.workers == 0), False)
+            bar.update(progress.finished - bar.n)
+
+        result = tncompile.sweep(**arguments, progress=show)
+    if not quiet:
+        print(result.summary(), file=sys.stderr)
+    for line in result.shortfalls():
+        print(f"tncompile: {line}", file=sys.stderr)
+    return 0 if result.met else 1
+
+
 def _run(command: str, arguments: dict[str, Any]) -> int:
     from tncompile.workflows.summary import shortfall, summarise, summarise_inspection
 
@@ -197,8 +234,9 @@ def _run(command: str, arguments: dict[str, Any]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(argv))
+    command = arguments.pop("command")
     try:
-        return _run(arguments.pop("command"), arguments)
+        return _sweep(**arguments) if command == "sweep" else _run(command, arguments)
     except InputError as error:
         message = str(error)
     except MemoryError:
@@ -206,7 +244,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         message = f"cannot write to standard output: {error.strerror}"
     except KeyboardInterrupt:
-        print("tncompile: interrupted; nothing was written", file=sys.stderr)
+        state = "run it again to resume" if command == "sweep" else "nothing was written"
+        print(f"tncompile: interrupted; {state}", file=sys.stderr)
         return 130
     print(f"tncompile: {message}", file=sys.stderr)
     return 2
