@@ -1,5 +1,7 @@
 """Running points on Dask: on this machine, or through a scheduler."""
 
+# mypy: allow-untyped-calls
+
 import logging
 import os
 import secrets
@@ -59,7 +61,7 @@ def local_cluster(workers: int | None, points: int) -> Iterator[Cluster]:
     workers = min(points, workers or max(1, min(CPU_COUNT, int(memory // LEAST_MEMORY))))
     # Dask always opens a status port. These serve nothing, and only on loopback.
     private = {"protocol": "inproc://", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    no_routes = {f"distributed.{it}.http.routes": [] for it in ("scheduler", "worker")}
+    no_routes = {f"distributed.{it}.http.routes": () for it in ("scheduler", "worker")}
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(no_routes))
         scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="tncompile-"))

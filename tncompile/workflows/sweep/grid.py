@@ -145,7 +145,7 @@ def _point(target: Input, given: dict[str, Any]) -> Point:
     stamp = json.dumps([POINT_FORMAT, REPORT_FORMAT, identity], sort_keys=True)
     label = f"{target.identity[0]}-{target.size}" if target.size else Path(target.value).stem
     words = re.findall(r"[A-Za-z0-9]+", label[:40]) or ["target"]
-    words += [f"t{options['time']:g}"] * target.timed
+    words += [f"t{options['time']:g}"] if target.timed else []
     return Point(
         "_".join([*words, hashlib.sha256(stamp.encode()).hexdigest()[:16]]),
         {"target": target.value} | options,

@@ -65,7 +65,7 @@ def run_point(point: Point, version: str, checkpoint: str | None, memory: float 
     )
     with tempfile.TemporaryDirectory(prefix="point-", dir=worker.local_directory) as scratch:
         folder, arguments = Path(scratch), point.arguments | {"checkpoint": checkpoint}
-        names = {name: arguments[name] for name in point.files}
+        names = {name: point.arguments[name] for name in point.files}
         for name, content in point.files.items():
             (copy := folder / name / Path(names[name]).name).parent.mkdir()
             copy.write_bytes(content)
@@ -77,6 +77,6 @@ def run_point(point: Point, version: str, checkpoint: str | None, memory: float 
                 raise Reschedule
             if status == 0:
                 return dict(json.loads((folder / "answer.json").read_bytes()))
-        cause = f"signal {-status}" if status < 0 else f"exit status {status}"
+            cause = f"signal {-status}" if status < 0 else f"exit status {status}"
         last_words = (folder / "log").read_text(errors="replace").strip().splitlines()[-1:]
         return {"message": ": ".join([f"it died {ATTEMPTS} times, last by {cause}", *last_words])}
