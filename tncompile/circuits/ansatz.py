@@ -88,14 +88,19 @@ class Ansatz:
             factor[rows] = evolve(from_pauli_pairs((part[:, None] @ own)[rows, 0])) @ factor[rows]
         return replace(self, factors=factors)
 
-    def stretched(self, sites: int, period: int) -> Ansatz:
-        """The same on more sites, with the blocks that start on the middle ones repeated."""
+    def stretched(self, sites: int, period: int, tied: bool = False) -> Ansatz:
+        """The same on more sites, with the blocks that start on the middle ones repeated.
+
+        With `tied`, the repeats stay copies of each other.
+        """
         image = repeat_middle(self.sites, sites, period)
         blocks, firsts = np.nonzero(self.pairs[:, :1] == image)
         pairs = self.pairs[blocks] + (firsts - image[firsts])[:, None]
         factors = tuple(factor[blocks] for factor in self.factors)
         directions = tuple(own[blocks] for own in self.directions)
-        return Ansatz(sites, pairs, factors, directions, self.rank)
+        sources = blocks if self.ties is None else self.ties[blocks]
+        _, first, which = np.unique(sources, return_index=True, return_inverse=True)
+        return Ansatz(sites, pairs, factors, directions, self.rank, first[which] if tied else None)
 
 
 def ends_wires(sites: int, pairs: Array) -> Array:

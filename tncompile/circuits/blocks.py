@@ -136,10 +136,12 @@ class BlockShape:
         return self.from_circuit(chain, circuit)
 
 
-def freed(circuit: Circuit, gate: str) -> Ansatz:
+def freed(circuit: Circuit, gate: str, conserving: bool = False) -> Ansatz:
     """The circuit as an ansatz in which each block keeps its number of native gates."""
     counts = decompose(circuit.blocks).gate_counts(gate) * (3 if gate == "su4" else 1)
-    return BlockShape(1, (), gate, conserving=False).lay(circuit, counts)
+    if conserving:  # a lone rotation that is not diagonal would break the symmetry
+        counts = np.maximum(counts, 2 * (abs(circuit.blocks[:, 1, 2]) > 1e-12))
+    return BlockShape(1, (), gate, conserving).lay(circuit, counts)
 
 
 def block_shapes(depth: int, gate: str, conserving: bool) -> list[BlockShape]:

@@ -7,6 +7,7 @@ from itertools import chain
 
 import numpy as np
 
+from tncompile.hamiltonians.chain import repeat_middle
 from tncompile.tensors.matrices import Array, apply_block, dagger, kron, realigned, swapped
 
 IDENTITY = np.eye(2, dtype=complex)
@@ -26,6 +27,12 @@ class Circuit:
 
     def with_blocks(self, blocks: Array) -> Circuit:
         return replace(self, blocks=blocks)
+
+    def part(self, chosen: Array | slice) -> Circuit:
+        return Circuit(self.sites, self.pairs[chosen], self.blocks[chosen])
+
+    def inverse(self) -> Circuit:
+        return Circuit(self.sites, self.pairs[::-1], dagger(self.blocks[::-1]))
 
     @property
     def bonds(self) -> Array:
@@ -70,6 +77,21 @@ class Circuit:
         """The highest operator rank of a block: 1, 2 or 4."""
         values = np.linalg.svd(realigned(self.blocks), compute_uv=False).max(axis=0, initial=0)
         return 1 if values[1] < 1e-14 else 2 if values[2] < 1e-14 else 4
+
+    def shortened(self, sites: int, period: int) -> Circuit | None:
+        """The circuit with its middle cut out, if that only repeats a pattern."""
+        image = repeat_middle(sites, self.sites, period)
+        pairs = self.pairs + (image - np.arange(self.sites))[self.pairs[:, :1]]
+        keys = np.column_stack([self.brick_layers, pairs])
+        _, kept, which, counts = np.unique(keys, True, True, True, axis=0)
+        alike = np.array_equal(counts, np.bincount(image)[pairs[kept, 0]])
+        if (
+            alike
+            and pairs.max(initial=0) < sites
+            and abs(self.blocks[kept][which] - self.blocks).max(initial=0) < 2e-15
+        ):
+            return Circuit(sites, pairs[kept], self.blocks[kept])
+        return None
 
     def apply(self, columns: Array) -> Array:
         """The circuit times a matrix with 2ⁿ rows, in which site 0 is the most significant."""

@@ -129,10 +129,10 @@ class Network:
 System = Chain | Network
 
 
-def as_network(system: System | Circuit) -> Network:
+def as_network(system: System | Circuit | Mpo) -> Network:
     if isinstance(system, Network):
         return system
-    if isinstance(system, Circuit):
+    if isinstance(system, Circuit | Mpo):
         return Network(system.sites, Drive.of([{}], None), (), system)
     terms: dict[PauliString, float] = {
         ((site, "XYZ"[a]), (site + 1, "XYZ"[b])): system.couplings[site, a, b]

@@ -39,11 +39,14 @@ def decompose(blocks: Array) -> Weyl:
     before, after = np.empty((2, len(blocks), 2, 2, 2), complex)
     angles = np.empty((len(blocks), 3))
     # Qiskit's exponent has the other sign. With any other `fidelity`, it drops small angles.
-    for index, block in enumerate(blocks.conj()):
+    seen: dict[bytes, int] = {}  # a uniform circuit has few distinct blocks
+    firsts = [seen.setdefault(block.tobytes(), index) for index, block in enumerate(blocks)]
+    for index in seen.values():
+        block = blocks[index].conj()
         form = TwoQubitWeylDecomposition(block, fidelity=None)
         before[index], after[index] = (form.K2l, form.K2r), (form.K1l, form.K1r)
         angles[index] = form.a, form.b, form.c
-    return Weyl(before.conj(), 2 * angles, after.conj())
+    return Weyl(before[firsts].conj(), 2 * angles[firsts], after[firsts].conj())
 
 
 def dissolved(circuit: Circuit, products: Array) -> list[tuple[tuple[int, ...], Array]]:
@@ -76,7 +79,12 @@ def two_qubit_depth(pairs: Iterable[Sequence[int]]) -> int:
     return max(busy.values(), default=0)
 
 
-def native_depth(circuit: Circuit, gate: str) -> int:
-    """The circuit's two-qubit depth, with each block in its fewest gates of this kind."""
+def native_size(circuit: Circuit, gate: str) -> tuple[int, int]:
+    """The two-qubit depth and gates, with each block in its fewest gates of this kind."""
     circuit, weyl = simplify(circuit)
-    return two_qubit_depth(np.repeat(circuit.pairs, weyl.gate_counts(gate), axis=0).tolist())
+    pairs = np.repeat(circuit.pairs, weyl.gate_counts(gate), axis=0).tolist()
+    return two_qubit_depth(pairs), len(pairs)
+
+
+def native_depth(circuit: Circuit, gate: str) -> int:
+    return native_size(circuit, gate)[0]

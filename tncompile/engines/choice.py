@@ -51,6 +51,10 @@ def circuit_plan(circuit: Circuit, bond_dimension: float, rank: int) -> Plan:
     return wide_plan(circuit.sites, bond_dimension, circuit.crossing)
 
 
+def exact_engine(target: Mpo, wiring: Circuit) -> Engine:
+    return circuit_plan(wiring, target.bond_dimension, wiring.rank).engine(target, wiring)
+
+
 class PairPlan(NamedTuple):
     """The same for pairs of states. Its engine takes the pairs, the wiring and a tolerance."""
 

@@ -11,6 +11,7 @@ import scipy.sparse
 
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.framed import Framed
 from tncompile.circuits.template import Template
 from tncompile.errors import TooLargeError
 from tncompile.targets.vector_target import random_columns
@@ -41,7 +42,7 @@ class Tangents:
     parameters: Array
 
     @classmethod
-    def of(cls, point: Ansatz | Template) -> Tangents:
+    def of(cls, point: Ansatz | Template | Framed) -> Tangents:
         sharing = point.sharing
         if sharing is None:
             sharing = scipy.sparse.eye_array(len(point.owners), format="csr")

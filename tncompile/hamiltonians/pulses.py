@@ -51,6 +51,11 @@ class Pulses:
     def __bytes__(self) -> bytes:
         return bytes(self._once.x.tobytes() + self._once.c.tobytes())
 
+    def between(self, start: float, stop: float) -> Pulses:
+        """The functions on this stretch, with a clock of its own."""
+        values, length = self._once.derivative(), stop - start
+        return Pulses(lambda clock: length * values(start + length * clock))
+
     def integrals(self, clock: Array) -> Array:
         """∫f from each reading of the clock to the next."""
         return np.asarray(np.diff(self._once(np.clip(clock, 0, 1)), axis=0))

@@ -4,20 +4,21 @@ import math
 from dataclasses import dataclass, replace
 
 from tncompile.circuits.circuit import Circuit
-from tncompile.engines.choice import Plan, circuit_plan
+from tncompile.engines.choice import Plan, circuit_plan, exact_engine
+from tncompile.engines.deep import WORK_PER_BLOCK, DeepEngine
 from tncompile.hamiltonians.chain import Chain
 from tncompile.risks.averages import damped_weight, site_weights
 from tncompile.risks.certificate import EXACT_FRACTION, Certificate, Risks, within
 from tncompile.targets.circuit_mpo import circuit_factors, unswapped
 from tncompile.targets.evolution import squaring_cost
 from tncompile.targets.target import Target, certifying_tolerance
+from tncompile.tensors.bulk import from_bulk
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.matrices import dagger
 from tncompile.tensors.mpo import Mpo, compress, from_dense
-from tncompile.tensors.product import multiply, overlap_with_product
+from tncompile.tensors.product import multiply
 
 TARGET_SHARE = 0.8  # of the tolerance; the MPO of a deep circuit gets the rest
-WORK_PER_BLOCK = 3e6  # multiply-adds that take as long as adding a block to an MPO
 # Where an exact figure for a network is too dear, tolerances are this much wider. The result is a
 # bound within twice as many percent of the error.
 LOOSENESS, DEAR_WORK = 8, 1e11
@@ -76,8 +77,8 @@ class OperatorJudge:
         """Tr(U†V)/2ⁿ, and how far the V that went into it is from the circuit."""
         if plan := _exact_plan(mpo, circuit, self.target.budget):
             return complex(plan.engine(mpo, circuit).overlaps(circuit.blocks)[0]), 0.0
-        later, earlier = circuit_factors(circuit, tolerance, self.target.budget)
-        return overlap_with_product(mpo, later, earlier), later.deviation + earlier.deviation
+        engine = DeepEngine(mpo, circuit, tolerance, self.target.budget, exact_engine)
+        return complex(engine.overlaps(circuit.blocks)[0]), engine.deviation
 
     def prepare(self, error: float) -> None:
         self.target.fine(self._tolerance(error))
@@ -112,7 +113,19 @@ class OperatorJudge:
         certified error. The rest is at most a third of that, so a coarse W is enough for it."""
         error = certificate.measured
         tolerance = max(MISMATCH_RATIO * math.sqrt(error), 1e-7)
-        mismatch = _mismatch(self.target.fine(math.inf), circuit, tolerance)
+        period = self.target.system.period
+
+        def on_short(sites: int, tolerance: float) -> Mpo | None:
+            target, short = self.target.shortened(sites), circuit.shortened(sites, period)
+            return (
+                _mismatch(target.fine(tolerance / 8), short, tolerance)
+                if target and short
+                else None
+            )
+
+        mismatch = from_bulk(on_short, circuit.sites, period, 2 * tolerance) or _mismatch(
+            self.target.fine(math.inf), circuit, tolerance
+        )
         amplitude, spread = math.sqrt(damped_weight(mismatch)), mismatch.deviation / math.sqrt(3)
         least = min(max(amplitude - spread, 0) ** 2, error / 3)
         most = min((amplitude + spread) ** 2, error / 3)

@@ -1,7 +1,6 @@
 """The error of a circuit on few sites, from dense vectors."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -73,8 +72,7 @@ class VectorJudge:
         states = [haar_product(random, circuit.sites) for _ in range(PRODUCT_STATES)]
         inputs = np.hstack([it.to_dense() for it in states]) / math.sqrt(len(states))
         columns = apply_target(self._network, inputs, certifying_tolerance(certificate.error))
-        inverse = replace(circuit, pairs=circuit.pairs[::-1], blocks=dagger(circuit.blocks[::-1]))
-        echoes = inverse.apply(columns.outputs)
+        echoes = circuit.inverse().apply(columns.outputs)
         samples = _infidelities(columns._replace(outputs=inputs), echoes)
         flips = [
             flip_chances(from_dense(it[:, None], 1e-7), state)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit, fuse
+from tncompile.circuits.network import PERIOD
+from tncompile.tensors.bulk import from_bulk
 from tncompile.tensors.evolving import Evolving
 from tncompile.tensors.machine import Budget, side_by_side
 from tncompile.tensors.matrices import SWAP, Array, realigned
@@ -134,7 +136,23 @@ def circuit_factors(circuit: Circuit, tolerance: float, budget: Budget) -> tuple
     circuit is cut into slices of small bond, which are then multiplied in pairs. The last
     product, by far the dearest, is left undone: an overlap does not need it.
     """
-    slices = time_slices(unswapped(circuit), tolerance / 2, SLICE_BOND)
+    circuit = unswapped(circuit)
+    layers, period = circuit.brick_layers, 2 if circuit.is_chain else PERIOD
+
+    def half(early: bool) -> Mpo | None:
+        def build(sites: int, tolerance: float) -> Mpo | None:
+            short = circuit.part((2 * layers < circuit.layers) == early).shortened(sites, period)
+            return (
+                joined(time_slices(short, tolerance / 2, SLICE_BOND), tolerance / 2, budget)
+                if short
+                else None
+            )
+
+        return from_bulk(build, circuit.sites, period, tolerance / 2)
+
+    if (later := half(False)) and (earlier := half(True)):
+        return later, earlier
+    slices = time_slices(circuit, tolerance / 2, SLICE_BOND)
     share = max(tolerance - sum(part.deviation for part in slices), tolerance / 4) / 2
     middle = len(slices) // 2
     return side_by_side(

@@ -19,6 +19,7 @@ from tncompile.hamiltonians.chain import Chain
 from tncompile.hamiltonians.drive import Drive
 from tncompile.targets.circuit_mpo import circuit_factors, joined, time_slices
 from tncompile.targets.pauli_mpo import short_evolution
+from tncompile.tensors.bulk import from_bulk
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.matrices import Array, evolve
 from tncompile.tensors.mpo import Mpo, compress, distance, from_dense
@@ -148,8 +149,18 @@ def _network_mpo(network: Network, tolerance: float, budget: Budget) -> Mpo:
     return replace(mpo, deviation=mpo.deviation + change)
 
 
-def evolution_mpo(chain: System, tolerance: float, budget: Budget) -> Mpo:
+def evolution_mpo(system: System, tolerance: float, budget: Budget) -> Mpo:
     """The target to within `tolerance`, or as near as rounding and the budget allow."""
+
+    def build(sites: int, tolerance: float) -> Mpo | None:
+        short = system.shortened(sites)
+        return _whole_mpo(short, tolerance, budget) if short else None
+
+    stretched = from_bulk(build, system.sites, system.period, tolerance)
+    return stretched or _whole_mpo(system, tolerance, budget)
+
+
+def _whole_mpo(chain: System, tolerance: float, budget: Budget) -> Mpo:
     if isinstance(chain, Network):
         return _network_mpo(chain, tolerance, budget)
     if chain.sites > ALWAYS_DENSE:

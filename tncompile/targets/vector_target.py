@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from tncompile.circuits.circuit import Circuit
-from tncompile.circuits.network import Network
+from tncompile.circuits.network import Network, System, as_network
 from tncompile.hamiltonians.drive import Drive
 from tncompile.hamiltonians.pauli_sum import PauliString
 from tncompile.targets.evolution import converged
@@ -108,11 +108,15 @@ def random_columns(sites: int, count: int, random: np.random.Generator) -> Array
 class VectorTarget:
     """Hands out the same vectors, evolved as finely as an error needs."""
 
-    def __init__(self, system: Network, budget: Budget, seed: Any = 0, count: int = 0) -> None:
-        self.system, self.budget, self._seed = system, budget, seed
+    def __init__(self, system: System, budget: Budget, seed: Any = 0, count: int = 0) -> None:
+        self.system, self.budget, self._seed = as_network(system), budget, seed
         self.count = min(count or max(TRAINING_AMPLITUDES >> system.sites, 1), 2**system.sites)
         self._built: Columns | None = None
         self._asked = math.inf
+
+    def shortened(self, sites: int) -> VectorTarget | None:
+        system = self.system.shortened(sites)
+        return VectorTarget(system, self.budget, self._seed) if system else None
 
     def fine(self, tolerance: float) -> Columns:
         if self._built is None or tolerance < min(self._asked, self._built.deviation):

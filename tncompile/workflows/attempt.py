@@ -4,14 +4,24 @@ import math
 from dataclasses import dataclass, replace
 
 from tncompile.circuits.ansatz import Ansatz
+from tncompile.circuits.blocks import BlockShape
+from tncompile.circuits.framed import Framed
 from tncompile.circuits.network import Network
 from tncompile.circuits.starts import Recipe, Shape
+from tncompile.risks.certificate import Certificate
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
+from tncompile.workflows.bulk_fit import stretched_fit
 from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_for, cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.race import Entrant, Lead, Race
-from tncompile.workflows.rehearsal import LONG_SITES, SHORT_SITES, Rehearsal
+from tncompile.workflows.rehearsal import (
+    LONG_SITES,
+    MAX_SECONDS_PER_SITE,
+    SHORT_SITES,
+    Rehearsal,
+    Structure,
+)
 
 AIM = 0.988  # of the goal: the certificate's uncertainty must fit in as well
 SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iterations are cheap
@@ -23,7 +33,7 @@ NETWORK_EFFORT = 0.4  # at least, since its starts are poorer than a chain's
 LIGHT_EFFORT = 0.1  # for one state, and where the last time of a series gives a start
 POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
-SCREENING_ITERATIONS = 20
+SCREENING_ITERATIONS, FRAME_ITERATIONS = 20, 150
 AGREEMENT = 1.15  # the cost on fresh states over that on the training states
 MISLEADING = 4  # a cost at full size over the one that was foretold
 
@@ -50,9 +60,11 @@ class Attempts:
             self._effort *= LIGHT_EFFORT
         sites = job.lead.entrant.fit.ansatz.sites if job.lead else SHORT_SITES
         self._rehearse(Rehearsal(job, expected_error, sites))
+        job.attempts = self
 
     def _rehearse(self, rehearsal: Rehearsal) -> None:
         self.rehearsal, self.race = rehearsal, Race(self._job, rehearsal)
+        self._seconds: dict[object, float] = {}  # of an iteration, for fits on a stand-in
         self._carried: dict[Entrant, Fit[Ansatz]] = {}
 
     def forecast(self, depth: int) -> float:
@@ -76,12 +88,9 @@ class Attempts:
         self._rehearse(rehearsal.lengthened())
         return True
 
-    def _full_size(self, entrant: Entrant) -> Ansatz:
+    def _on_whole(self, entrant: Entrant) -> Ansatz:
+        """The start of an entrant that ran on a window."""
         system, start = self._job.system, entrant.start
-        if self.rehearsal.is_whole:
-            return entrant.fit.ansatz
-        if self.rehearsal.is_pattern:
-            return entrant.fit.ansatz.stretched(system.sites, system.period)
         if (lead := self._job.lead) and entrant is lead.entrant:
             return lead.whole
         if isinstance(start, Recipe):
@@ -91,20 +100,32 @@ class Attempts:
         return start.ansatz(system, parent.ansatz)
 
     def _carry(self, entrant: Entrant, goal: float) -> Fit[Ansatz]:
-        if entrant not in self._carried:
-            expected = max(error_of(self.rehearsal.scale * entrant.fit.cost), goal / SHORT_MARGIN)
-            self._job.tell("building the target")
-            self._job.judge.prepare(error_of(0.8 * cost_of(expected)))
-            same = self.rehearsal.target is self._job.training
-            self._carried[entrant] = (
-                entrant.fit if same else Fit(self._job.training, self._full_size(entrant), expected)
+        job, rehearsal, ansatz = self._job, self.rehearsal, entrant.fit.ansatz
+        if entrant in self._carried:
+            return self._carried[entrant]
+        expected = max(error_of(rehearsal.scale * entrant.fit.cost), goal / SHORT_MARGIN)
+        job.tell("building the target")
+        job.judge.prepare(error_of(0.8 * cost_of(expected)))
+        if rehearsal.target is job.training:
+            fit = entrant.fit
+        elif rehearsal.is_pattern:
+            fit, seconds = stretched_fit(job, rehearsal, ansatz, entrant.start.shape, expected)
+            self._seconds[fit] = seconds
+        else:
+            fit = Fit(
+                job.training, ansatz if rehearsal.is_whole else self._on_whole(entrant), expected
             )
-        return self._carried[entrant]
+        self._carried[entrant] = fit
+        return fit
 
-    def polish(
+    def _whole[Point: (Ansatz, Framed)](self, point: Point) -> Point:
+        system = self._job.system
+        return point.stretched(system.sites, system.period) if point.sites < system.sites else point
+
+    def polish[Point: (Ansatz, Framed)](
         self,
-        fit: Fit[Ansatz],
-        shape: Shape,
+        fit: Fit[Point],
+        shape: Structure,
         depth: int,
         enough: float,
         worthwhile: float = math.inf,
@@ -112,9 +133,8 @@ class Attempts:
     ) -> str:
         """`Fit.run` on the whole chain, with progress, and within a limit on the work."""
         sites = self._job.system.sites
-        affordable = (
-            POLISH_SECONDS_PER_SITE * sites / self.rehearsal.iteration_seconds(shape, sites)
-        )
+        seconds = self._seconds.get(fit) or self.rehearsal.iteration_seconds(shape, sites)
+        affordable = POLISH_SECONDS_PER_SITE * min(sites, 2 * fit.ansatz.sites) / seconds
         return fit.run(
             enough,
             worthwhile,
@@ -124,7 +144,7 @@ class Attempts:
 
     def _measure(self, fit: Fit[Ansatz], shape: Shape, depth: int, reason: str) -> Fitted:
         self._job.tell("certifying", depth, error_of(fit.cost))
-        candidate = self._job.measure(fit.ansatz.circuit, error_of(fit.cost))
+        candidate = self._job.measure(self._whole(fit.ansatz).circuit, error_of(fit.cost))
         for entrant in (entrant for entrant, it in self._carried.items() if it is fit):
             self._job.leads[depth] = Lead(depth, entrant, fit.ansatz, error_of(fit.cost))
         return Fitted(replace(candidate, stop_reason=reason), fit, shape)
@@ -205,6 +225,43 @@ class Attempts:
         for leader in self.race.heats(depth, enough / self.rehearsal.scale, math.inf, seconds):
             if self._job.budget.stopped or not thorough or leader.fit.cost < LEAST_ERROR:
                 break
+
+    def quickly(self, depth: int, worthwhile: float = 0) -> Fitted | None:
+        """The fit of the race's leader at this depth, unless it is foretold to be above a cost."""
+        if not self.rehearsal.shapes(depth):
+            return None
+        if depth not in self.race.standings:
+            self.scout(depth)
+        leader = self.race.standings[depth][0]
+        leader.fit.run(0, iterations=leader.fit.iterations + 5 * SCREENING_ITERATIONS)
+        if 0 < worthwhile < self.rehearsal.hope * self.forecast(depth):
+            return None
+        return self.converge(self._carry(leader, 0), leader.start.shape, depth)
+
+    def framed(
+        self, fitted: Fitted, layers: int, error: float
+    ) -> tuple[Framed, Certificate] | None:
+        """The fit with a frame of so many layers, polished until it meets the error."""
+        job, rehearsal, expected = self._job, self.rehearsal, fitted.candidate.certificate.upper
+        entrant = next(entrant for entrant, fit in self._carried.items() if fit is fitted.fit)
+        source = entrant.fit if rehearsal.is_pattern else fitted.fit
+        point = Framed.around(source.ansatz.circuit, layers, job.options.gate, job.conserving)
+        shape = BlockShape(1, (point.rank - 1,) * point.circuit.layers, job.options.gate, False)
+        if rehearsal.is_pattern:
+            short = Fit(rehearsal.target_for(shape), point, expected / rehearsal.scale)
+            short.run(0, iterations=FRAME_ITERATIONS)
+            if 0 < 1.3 * error < (expected := error_of(rehearsal.scale * short.cost)):
+                return None
+            fit, seconds = stretched_fit(job, rehearsal, short.ansatz, shape, expected)
+            self._seconds[fit] = seconds
+        elif rehearsal.iteration_seconds(shape, point.sites) > MAX_SECONDS_PER_SITE * point.sites:
+            return None
+        else:
+            fit = Fit(job.training, point, expected)
+        aim = 0.96 * cost_of(error)
+        self.polish(fit, shape, fitted.candidate.depth, aim, aim or math.inf, FRAME_ITERATIONS)
+        point = self._whole(fit.ansatz)
+        return point, job.judge.certify(point.circuit, error_of(fit.cost))
 
     def salvage(self) -> Fitted:
         """With no time left to polish: the leader of any race that does best at full size."""

@@ -8,9 +8,11 @@ import numpy as np
 
 from tncompile.checkpoint import key_for, recall, record
 from tncompile.circuits.ansatz import Ansatz
+from tncompile.circuits.framed import Framed
 from tncompile.circuits.template import Template
-from tncompile.engines.choice import circuit_pair_plan, circuit_plan
+from tncompile.engines.choice import circuit_pair_plan, circuit_plan, exact_engine
 from tncompile.engines.costs import Cost, GlobalCost, LocalCost
+from tncompile.engines.deep import DeepEngine
 from tncompile.engines.layerwise import LayerwiseEngine
 from tncompile.engines.vectors import VectorEngine
 from tncompile.geometry.tangents import Tangents
@@ -30,6 +32,7 @@ MAX_ITERATIONS = 2000
 PLAIN_LAYERS, PLAIN_COST = 7, 1e-5  # the cost is that of a site
 SAVE_SECONDS = 3  # between the states that a checkpoint gets
 
+Point = Ansatz | Template | Framed
 Training = Target | StateTarget | VectorTarget
 
 
@@ -42,13 +45,17 @@ def error_of(cost: float) -> float:
     return max(-math.expm1(-cost), 0.0)
 
 
-def cost_for(target: Training, point: Ansatz | Template, error: float) -> Cost:
+def cost_for(target: Training, point: Point, error: float) -> Cost:
     """The cost of circuits wired like this one, good enough to fit at this error."""
     circuit = point.circuit
     if isinstance(target, Target) and not isinstance(target, StartTarget):
         mpo = target.coarse(error)
         plan = circuit_plan(circuit, mpo.bond_dimension, point.rank)
-        return GlobalCost(plan.engine(mpo, circuit), circuit.sites)
+        deep_work = DeepEngine.cost(circuit.sites, mpo.bond_dimension, circuit.layers)[0]
+        if plan.work <= deep_work or not circuit.is_chain:
+            return GlobalCost(plan.engine(mpo, circuit), circuit.sites)
+        deep = DeepEngine(mpo, circuit, fitting_tolerance(error), target.budget, exact_engine)
+        return GlobalCost(deep, circuit.sites)
     if isinstance(target, VectorTarget):
         inputs, outputs, _ = target.coarse(error)
         return GlobalCost(VectorEngine(inputs.reshape(1, -1), outputs.reshape(1, -1), circuit), 1)
@@ -60,7 +67,7 @@ def cost_for(target: Training, point: Ansatz | Template, error: float) -> Cost:
     return GlobalCost(build(pairs, circuit, tolerance), circuit.sites)
 
 
-def cost_and_gradient(cost: Cost, point: Ansatz | Template) -> tuple[float, Array]:
+def cost_and_gradient(cost: Cost, point: Point) -> tuple[float, Array]:
     """f, and its gradient in the point's parameters."""
     blocks = point.circuit.blocks
     value, derivatives = cost.derivatives(blocks)
@@ -74,7 +81,7 @@ def damping_at(cost: float, sites: int) -> float:
     return 4 * math.sqrt(max(cost, LEAST_ERROR) / sites)
 
 
-def inverse_metric(point: Ansatz | Template, cost: float) -> Callable[[Array], Array]:
+def inverse_metric(point: Point, cost: float) -> Callable[[Array], Array]:
     """The inverse of the damped Fisher metric over all states."""
     damping = damping_at(cost, point.sites)
     if not point.circuit.is_chain:
@@ -85,29 +92,33 @@ def inverse_metric(point: Ansatz | Template, cost: float) -> Callable[[Array], A
     return metric.shared_solver(damping, point.sharing)
 
 
-def _for_one_state(point: Ansatz | Template, cost: float) -> Callable[[Array], Array]:
+def _for_one_state(point: Point, cost: float) -> Callable[[Array], Array]:
     """The metric over all states pays only once the valley is narrow."""
     if point.circuit.layers <= PLAIN_LAYERS and cost > PLAIN_COST * point.sites:
         return lambda slope: slope / 4
     return inverse_metric(point, cost)
 
 
-class Fit[Point: (Ansatz, Template)]:
-    """A descent against a coarse target, which is refined as the error falls below `expected`."""
+class Fit[Moving: (Ansatz, Template, Framed)]:
+    """A descent against a coarse target, which is refined as the error falls below `expected`.
+
+    A target that stands in for a longer system has a `weight`, by which all costs are multiplied.
+    """
 
     def __init__(
         self,
         target: Training,
-        ansatz: Point,
+        ansatz: Moving,
         expected: float,
-        preconditioner: Callable[[Point, float], Callable[[Array], Array]] = inverse_metric,
+        preconditioner: Callable[[Moving, float], Callable[[Array], Array]] = inverse_metric,
+        weight: float = 1.0,
     ) -> None:
-        self._target = target
+        self._target, self._weight = target, weight
         if isinstance(ansatz, Ansatz) and isinstance(target, StateTarget) and target.tied:
             ansatz = ansatz.tied()
         if isinstance(target, StartTarget) and preconditioner is inverse_metric:
             preconditioner = _for_one_state
-        self._descent: Descent[Point] = Descent(
+        self._descent: Descent[Moving] = Descent(
             ansatz, self._cost_at(ansatz, expected), type(ansatz).moved, preconditioner
         )
         self._costs = [self.cost]
@@ -123,7 +134,7 @@ class Fit[Point: (Ansatz, Template)]:
                 int(stored["iterations"]),
                 stored["costs"].tolist(),
             )
-            self._descent.value, self._expected = self._costs[-1], float(stored["expected"])
+            self._descent.value, self._expected = float(stored["value"]), float(stored["expected"])
             self._stuck, self._recalled = bool(stored["stuck"]), True
 
     def _record(self, key: str | None) -> None:
@@ -132,6 +143,7 @@ class Fit[Point: (Ansatz, Template)]:
                 "iterations": self.iterations,
                 "expected": self._expected,
                 "stuck": self._stuck,
+                "value": self._descent.value,
             }
             record(key, state | {"factors": self.ansatz.factors, "costs": self._costs})
 
@@ -145,8 +157,8 @@ class Fit[Point: (Ansatz, Template)]:
             self._stuck = False
         self._costs.append(self.cost)
 
-    def _cost_at(self, ansatz: Point, error: float) -> Callable[[Point], tuple[float, Array]]:
-        self._expected, cost = error, cost_for(self._target, ansatz, error)
+    def _cost_at(self, ansatz: Moving, error: float) -> Callable[[Moving], tuple[float, Array]]:
+        self._expected, cost = error, cost_for(self._target, ansatz, error / self._weight)
         return lambda point: cost_and_gradient(cost, point)
 
     def retrain(self) -> None:
@@ -155,12 +167,12 @@ class Fit[Point: (Ansatz, Template)]:
         self._descent.iterations, self._costs, self._stuck = 0, [self.cost], False
 
     @property
-    def ansatz(self) -> Point:
+    def ansatz(self) -> Moving:
         return self._descent.point
 
     @property
     def cost(self) -> float:
-        return max(self._descent.value, 0.0)
+        return self._weight * max(self._descent.value, 0.0)
 
     @property
     def iterations(self) -> int:
@@ -175,7 +187,7 @@ class Fit[Point: (Ansatz, Template)]:
 
     @property
     def converged(self) -> bool:
-        return self._stuck or self.gain < CONVERGED or self.cost < LEAST_ERROR
+        return self._stuck or self.gain < CONVERGED or self._descent.value < LEAST_ERROR
 
     def can_reach(self, cost: float) -> bool:
         if self.cost <= cost:
@@ -187,7 +199,7 @@ class Fit[Point: (Ansatz, Template)]:
         enough: float,
         worthwhile: float = math.inf,
         iterations: int = MAX_ITERATIONS,
-        watch: Callable[[Fit[Point]], None] = lambda fit: None,
+        watch: Callable[[Fit[Moving]], None] = lambda fit: None,
     ) -> str:
         """Go on until the cost is `enough` or cannot become `worthwhile`, and say why it ended."""
         self._key = key = key_for(self._key) if self._key else None  # one for each run

@@ -19,7 +19,14 @@ from tncompile.tensors.machine import Budget
 from tncompile.workflows.fit import Training
 
 if TYPE_CHECKING:
+    from tncompile.workflows.attempt import Attempts
     from tncompile.workflows.race import Lead
+
+
+def total_error(error: float, gates: int, gate_error: float) -> float:
+    """The chance that a circuit or any of its two-qubit gates goes wrong."""
+    noise = -math.expm1(gates * math.log1p(-gate_error))
+    return noise + (1 - noise) * error
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Candidate:
     formula: Formula | None = None
     stop_reason: str = "converged"
     ansatz: str | None = None  # where it is not that of the options
+    slices: int = 1
 
     @property
     def depth(self) -> int:
@@ -55,9 +63,7 @@ class Candidate:
         return error is None or self.certificate.upper <= error
 
     def total_error(self, gate_error: float) -> float:
-        """The chance that the circuit or any of its two-qubit gates goes wrong."""
-        noise = -math.expm1(self.gates * math.log1p(-gate_error))
-        return noise + (1 - noise) * self.certificate.error
+        return total_error(self.certificate.error, self.gates, gate_error)
 
 
 @dataclass
@@ -73,6 +79,7 @@ class Job:
     on_progress: Callable[[Progress], None] | None = None
     lead: Lead | None = None
     leads: dict[int, Lead] = field(default_factory=dict)
+    attempts: Attempts | None = None  # the last that were made
 
     @classmethod
     def on_operator(

@@ -10,8 +10,9 @@ from tncompile.risks.held_out import infidelities, overlaps
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import fitting_tolerance
 from tncompile.workflows.baseline import Baseline
-from tncompile.workflows.job import Candidate, Job
+from tncompile.workflows.job import Candidate, Job, total_error
 from tncompile.workflows.result import BaselineFigures, Evidence, FormulaFigures, TrainingFigures
+from tncompile.workflows.slices import Assembly, Slices
 
 
 def baseline_figures(
@@ -48,6 +49,28 @@ def baseline_figures(
     )
 
 
+def sliced_figures(job: Job, sliced: Slices, best: Candidate) -> BaselineFigures:
+    """The same where the formulas, like the circuit, are bounded slice by slice."""
+    options = job.options
+
+    def figures(found: Assembly | None) -> FormulaFigures | None:
+        if found is None or (formula := found.source.formula) is None:
+            return None
+        names, steps = (
+            (formula.scheme.name, formula.splitting.name),
+            formula.steps * len(found.parts),
+        )
+        total = options.gate_error and total_error(found.bound, found.size[1], options.gate_error)
+        return FormulaFigures(*names, steps, *found.size, found.bound, "bound", total)
+
+    error = options.error if options.error and best.meets(options.error) else best.certificate.upper
+    return BaselineFigures(
+        equal_depth=figures(sliced.formula_at_depth(best.depth)),
+        equal_error=figures(sliced.formula_at_error(error)),
+        least_total=figures(sliced.formula_under_noise()) if options.gate_error else None,
+    )
+
+
 def training_cost(target: StateTarget, candidate: Candidate) -> float:
     """The exported circuit's mean infidelity on the training states."""
     error = candidate.certificate.error / 10
@@ -67,7 +90,7 @@ def outcome(
 ) -> dict[str, Any]:
     """The fields of a `Result`."""
     options, training = job.options, None
-    if isinstance(job.training, StateTarget) and not best.formula:
+    if isinstance(job.training, StateTarget) and not best.formula and best.slices == 1:
         training = TrainingFigures(job.training.count, training_cost(job.training, best))
     return Evidence(placement, job.judge, best.circuit, best.certificate, state).figures() | {
         "gate": options.gate,
@@ -83,6 +106,7 @@ def outcome(
         "ansatz": "formula" if best.formula else best.ansatz or options.ansatz,
         "total_error": options.gate_error and best.total_error(options.gate_error),
         "training": training,
+        "slices": best.slices,
         "input_depth": None,
         "worst_case_error": None,
         "_program": best.program,

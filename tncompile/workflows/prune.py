@@ -58,7 +58,11 @@ def prune(job: Job, attempts: Attempts, fitted: Fitted) -> Fitted:
         return fitted
     # A removal would break ties. Refits on the local cost take too long, and so does the metric
     # off a line.
-    if job.options.tied or job.options.cost == "local" or not fit.ansatz.circuit.is_chain:
+    if (
+        fit.ansatz.ties is not None
+        or job.options.cost == "local"
+        or not fit.ansatz.circuit.is_chain
+    ):
         return fitted
     sites, error = job.system.sites, job.options.error
     ceiling, price = AIM * cost_of(error) if error else math.inf, job.gate_cost or math.inf

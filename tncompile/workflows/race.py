@@ -92,7 +92,9 @@ class Race:
         for recipe in formula_recipes(self._rehearsal.system, shape):
             ansatz = recipe.ansatz(self._rehearsal.system)
             if (wiring := ansatz.pairs.tobytes()) not in by_wiring:
-                by_wiring[wiring] = cost_for(self._rehearsal.target, ansatz, max(expected, 1e-6))
+                by_wiring[wiring] = cost_for(
+                    self._rehearsal.target_for(shape), ansatz, max(expected, 1e-6)
+                )
             costs[recipe] = by_wiring[wiring].value(ansatz.circuit.blocks)
             if self._job.budget.stopped:
                 break
@@ -121,7 +123,7 @@ class Race:
             ansatz = start.ansatz(self._rehearsal.system, start.parent.fit.ansatz)
         else:
             ansatz = start.ansatz(self._rehearsal.system)
-        return Entrant(start, Fit(self._rehearsal.target, ansatz, expected))
+        return Entrant(start, Fit(self._rehearsal.target_for(start.shape), ansatz, expected))
 
     def _seconds(self, entrant: Entrant) -> float:
         """The nominal time of one of its iterations."""

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import replace
+from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -30,8 +32,25 @@ WINDOW_HOPE = 0.35  # the rest of a chain can be much easier than its hardest st
 SECONDS_PER_ITERATION, SECONDS_PER_BLOCK = 7e-4, 4e-5
 MAX_SECONDS_PER_SITE = 0.05  # nominal, for one iteration
 USUAL_STATES = 16  # more than these get more time, and not fewer iterations
+RACE_AMPLITUDES, VECTOR_GAIN = 2**13, 3
+MAX_BULK_LAYERS = 27  # of a pattern that only vectors can afford
 MAX_LAYERS = 64
 MAX_DEPTH = 3 * MAX_LAYERS
+
+
+class Structure(Protocol):
+    """What the cost of an iteration depends on."""
+
+    @property
+    def layers(self) -> int: ...
+
+    @property
+    def rank(self) -> int: ...
+
+
+def step_seconds(shape: Structure, sites: int) -> float:
+    per_site = SECONDS_PER_BLOCK * max(shape.layers / 8, 1) * shape.layers / 2
+    return SECONDS_PER_ITERATION + per_site * sites
 
 
 class Rehearsal:
@@ -104,9 +123,27 @@ class Rehearsal:
         gates = np.ceil(bits / (2 if self._job.options.gate == "su4" else 1))
         return int((gates[1:] + gates[:-1]).max())
 
-    def _engine_cost(self, shape: Shape, sites: int) -> tuple[float, float]:
+    @cached_property
+    def _vectors(self) -> VectorTarget:
+        count = max(RACE_AMPLITUDES >> self.system.sites, 1)
+        return VectorTarget(self.system, self._job.budget, self._job.options.seed, count)
+
+    def target_for(self, shape: Structure) -> Training:
+        """What to race on: for a deep circuit, a few vectors are much cheaper than the operator."""
+        if type(self.target) is not Target or self.is_whole:
+            return self.target
+        sites, bond = self.system.sites, self.target.coarse(self.expected).bond_dimension
+        on_vectors = VectorEngine.cost(sites, shape.layers)[0] * self._vectors.count
+        dearer = (
+            cheapest_plan(sites, bond, shape.layers, shape.rank).work > VECTOR_GAIN * on_vectors
+        )
+        return self._vectors if dearer else self.target
+
+    def _engine_cost(self, shape: Structure, sites: int) -> tuple[float, float]:
         target, error, system = self.target, self.expected, self.system
-        if isinstance(target, VectorTarget) and sites > system.sites:
+        if sites <= system.sites:
+            target = self.target_for(shape)
+        elif isinstance(target, VectorTarget):
             target, error = self._job.training, self._expected_error
         wide = (
             system.crossing * shape.layers
@@ -135,14 +172,13 @@ class Rehearsal:
             return wide_plan(sites, bond, wide)[1:]
         return cheapest_plan(sites, bond, shape.layers, shape.rank)[1:]
 
-    def iteration_seconds(self, shape: Shape, sites: int) -> float:
+    def iteration_seconds(self, shape: Structure, sites: int) -> float:
         """The nominal time of an iteration, which is infinite if it does not fit in memory."""
         work, size = self._engine_cost(shape, sites)
         metric_size = 2000 * sites * shape.layers**2 * shape.rank**2
         if size + metric_size > self._job.budget.memory:
             return math.inf
-        per_site = SECONDS_PER_BLOCK * max(shape.layers / 8, 1) * shape.layers / 2
-        return work / NOMINAL_RATE + SECONDS_PER_ITERATION + per_site * sites
+        return work / NOMINAL_RATE + step_seconds(shape, sites)
 
     def shapes(self, depth: int) -> list[Shape]:
         """The structures at this depth that an engine can afford on the whole system."""
@@ -152,9 +188,18 @@ class Rehearsal:
             if job.options.ansatz == "trotter" and isinstance(job.system, Chain)
             else block_shapes(depth, job.options.gate, job.conserving)
         )
+        stretchable = self.is_pattern and sites > LONG_SITES + job.system.period
         return [
             shape
             for shape in shapes
-            if shape.layers <= MAX_LAYERS
-            and self.iteration_seconds(shape, sites) <= MAX_SECONDS_PER_SITE * sites
+            if (stretchable and shape.layers * shape.rank <= 4 * MAX_BULK_LAYERS and self._is_local)
+            or (
+                shape.layers <= MAX_LAYERS
+                and self.iteration_seconds(shape, sites) <= MAX_SECONDS_PER_SITE * sites
+            )
         ]
+
+    @property
+    def _is_local(self) -> bool:
+        """Whether the metric is banded, which a deep fit needs."""
+        return isinstance(self.system, Chain) or self.system.on_line

@@ -138,6 +138,7 @@ class Result(Verification, Exportable):
     ansatz: str
     total_error: float | None
     training: TrainingFigures | None
+    slices: int
     input_depth: int | None
     worst_case_error: float | None
     _program: Program = field(repr=False)

@@ -17,7 +17,7 @@ from tncompile.export.native import to_program
 from tncompile.options import Options
 from tncompile.risks.certificate import within
 from tncompile.tensors.matrices import SWAP, dagger, kron, product_factors
-from tncompile.workflows.job import Candidate
+from tncompile.workflows.job import Candidate, Job
 
 UNCHANGED, TOO_ENTANGLED = "nothing shallower found", "too entangled to fit"
 
@@ -88,8 +88,10 @@ def exported(circuit: Circuit, options: Options, angle: float, phase: float = 0.
     return Candidate(program, written, certificate)
 
 
-def rewritten(network: Network, options: Options) -> Candidate:
-    assert isinstance(network.unitary, Circuit)
+def given_circuit(job: Job) -> Candidate | None:
+    """The target as it is, if it is a circuit."""
+    if not (isinstance(network := job.system, Network) and isinstance(network.unitary, Circuit)):
+        return None
     dropped = 3 * ZERO_ANGLE * len(network.unitary.blocks)
-    candidate = exported(on_edges(network, network.unitary), options, dropped)
+    candidate = exported(on_edges(network, network.unitary), job.options, dropped)
     return replace(candidate, stop_reason=UNCHANGED, ansatz="input")

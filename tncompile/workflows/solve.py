@@ -9,18 +9,22 @@ from tncompile.circuits.weyl import native_depth
 from tncompile.engines.worst_case import spectral_distance
 from tncompile.errors import TooLargeError
 from tncompile.options import DEFAULT_ERROR, Options
+from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.contest import best_circuit, best_of
 from tncompile.workflows.job import Candidate, Job, Progress
+from tncompile.workflows.long_times import choose_slices, slice_count
 from tncompile.workflows.methods import choose_methods
-from tncompile.workflows.outcome import baseline_figures, outcome
+from tncompile.workflows.outcome import baseline_figures, outcome, sliced_figures
 from tncompile.workflows.preparation import preparation, with_preparation
 from tncompile.workflows.problem import Problem
 from tncompile.workflows.race import Lead
+from tncompile.workflows.rehearsal import MAX_DEPTH
 from tncompile.workflows.result import BaselineFigures, Result
-from tncompile.workflows.rewrite import TOO_ENTANGLED, rewritten
+from tncompile.workflows.rewrite import TOO_ENTANGLED, given_circuit
+from tncompile.workflows.slices import Slices
 from tncompile.workflows.start import Start, made_by, on_start, zeros
 from tncompile.workflows.worst_case import MAX_QUBITS, dense_target, flattened
 
@@ -70,7 +74,7 @@ class Solver:
         target.headroom = headroom
         if since and self._target:
             target.earlier, job.lead, self._target.earlier = (self._target, since), self._lead, None
-        given = _given(job)
+        given = given_circuit(job)
         best, figures, reason = _search(job, given, self._opening)
         depths = [depth for depth in job.leads if depth >= best.depth]
         self._target, self._lead = target, job.leads[min(depths)] if depths else None
@@ -89,12 +93,22 @@ class Solver:
         return Result(**fields)
 
 
-def _given(job: Job) -> Candidate | None:
-    """A target circuit as it is."""
-    system = job.system
-    if not (isinstance(system, Network) and isinstance(system.unitary, Circuit)):
-        return None
-    return rewritten(system, job.options)
+def _outgrew_the_search(job: Job, best: Candidate) -> bool:
+    """Whether the circuit may be deeper than any fit that was tried on the whole time."""
+    if job.budget.stopped or not job.attempts or best.certificate.at_floor:
+        return False
+    options, shapes = job.options, job.attempts.rehearsal.shapes
+    if options.error and best.meets(options.error):
+        return (
+            bool(best.formula or best.ansatz == "input")
+            and not shapes(best.depth - 1)
+            and best.depth > 8
+        )
+    return (
+        options.depth is not None
+        and options.depth > 8
+        and not shapes(min(options.depth, MAX_DEPTH + 1))
+    )
 
 
 def _search(
@@ -105,15 +119,30 @@ def _search(
     if options.worst_case and system.sites > MAX_QUBITS:
         raise TooLargeError(f"--worst-case takes up to {MAX_QUBITS} qubits, not {system.sites}")
     try:
+        count = choose_slices(job)
         # A network too large for a fit would also take long to route.
-        if isinstance(system, Network):
+        if isinstance(system, Network) and count == 1:
             choose_methods(job, options.error or DEFAULT_ERROR)
+        sliced = Slices(job, count, best_circuit) if count > 1 else None
     except TooLargeError:
         if not given or given.depth > options.limit or options.state:
             raise
         return given, None, TOO_ENTANGLED
+    if sliced and isinstance(job.judge, SliceJudge):
+        best = best_of(job, sliced.best(), given)
+        reason = job.budget.stopped or _stop_reason(options, best)
+        return best, None if given else sliced_figures(job, sliced, best), reason
     baseline, figures = Baseline(job, given), None
-    best = found = best_circuit(job, baseline)
+    if sliced:
+        best = best_of(job, sliced.best(), given)
+    else:
+        best = best_circuit(job, baseline)
+        if (
+            _outgrew_the_search(job, best)
+            and (count := slice_count(system, options, job.budget)) > 1
+        ):
+            best = best_of(job, best, Slices(job, count, best_circuit).best())
+    found = best
     stopped = job.budget.stopped
     if has_formulas := not isinstance(system, Network) or system.unitary is None:
         figures = baseline_figures(job, baseline, best, opening)
