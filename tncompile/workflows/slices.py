@@ -176,7 +176,12 @@ class Slices:
                 yield Assembly(
                     [candidate.circuit] * count, [candidate.certificate] * count, gate, candidate
                 )
-            if candidate.meets(needed) or not isinstance(shape, BlockShape):
+            # Lone gates that meet on one bond at a seam make a dear block, for no gain.
+            if (
+                candidate.meets(needed)
+                or not isinstance(shape, BlockShape)
+                or (shape.rank == 2 and depth % 2)
+            ):
                 continue
 
             def assembled(
