@@ -27,7 +27,7 @@ def test_overlaps_and_environments(sites, layers, rest, chain, tape_bytes, monke
 
     def wanted(blocks):
         moved = [circuit.with_blocks(blocks).apply(it.reshape(-1, rest)) for it in inputs]
-        return np.array(list(map(np.vdot, outputs, moved)))
+        return np.array(list(map(np.vdot, outputs, moved, strict=True)))
 
     engine = VectorEngine(inputs, outputs, circuit)
     overlaps, environments = engine.environments(blocks)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tncompile.tensors.backend import Backend
 from tncompile.tensors.matrices import Array
 
 MAX_BLOCKS = 4  # in a cluster: the diamond that four sites cut from a brickwork
@@ -69,36 +70,67 @@ def _places(width: int, first: int, second: int) -> Array:
     return np.asarray(rows[:, None] * 2**width + rows).reshape(16, -1)
 
 
-class Merger:
-    """Multiplies out all clusters at once. A narrow one is padded with idle sites at its end."""
+class Layout(NamedTuple):
+    """Where the blocks lie in the factors of their clusters, as (slot, cluster, matrix).
 
-    def __init__(self, clusters: list[Cluster], pairs: list[list[int]], width: int) -> None:
-        self._side, depth = 2**width, max(len(it.blocks) for it in clusters)
-        places = np.empty((len(pairs), 16, self._side // 4), int)
-        # Into the blocks' entries, which are followed by a zero and a one.
-        sources = np.full((depth, len(clusters), self._side, self._side), 16 * len(pairs))
-        sources += np.eye(self._side, dtype=int)
+    A narrow cluster is padded with idle sites at its end.
+    """
+
+    sources: Array  # for each entry of a factor, its place among `entries`
+    places: Array  # for each entry of a block, its places in the flat factors
+
+    @staticmethod
+    def of(clusters: list[Cluster], pairs: list[list[int]], width: int) -> Layout:
+        side, depth = 2**width, max(len(it.blocks) for it in clusters)
+        places = np.empty((len(pairs), 16, side // 4), int)
+        sources = np.tile(16 * len(pairs) + np.eye(side, dtype=int), (depth, len(clusters), 1, 1))
         for number, (sites, blocks) in enumerate(clusters):
             for slot, block in enumerate(blocks):
                 places[block] = _places(width, *map(sites.index, pairs[block]))
-                places[block] += (slot * len(clusters) + number) * self._side**2
+                places[block] += (slot * len(clusters) + number) * side**2
         sources.reshape(-1)[places] = np.arange(16 * len(pairs)).reshape(-1, 16, 1)
-        self._sources, self._places = sources, places
-        self._constants = np.array([0, 1], complex)
+        return Layout(sources, places)
 
-    def products(self, blocks: Array) -> tuple[Array, list[Array]]:
-        """The factors as (slot, cluster, matrix), and their products up to each slot."""
-        factors = np.concatenate([blocks.reshape(-1), self._constants])[self._sources]
+
+def entries(blocks: Array) -> Array:
+    """The blocks' entries in a row, then a zero and a one."""
+    return np.concatenate([blocks.ravel(), [0j, 1]])
+
+
+class Merger:
+    """Multiplies out all clusters at once, and takes derivatives back to their blocks."""
+
+    def __init__(self, backend: Backend, layout: Layout) -> None:
+        self._backend, self._side = backend, layout.sources.shape[-1]
+        self._sources, self._places = map(backend.put, layout)
+        self._corner = backend.put(np.eye(1, 64, dtype=complex).reshape(8, 1, 8))
+
+    def products(self, entries: Array) -> tuple[Array, list[Array]]:
+        """The factors, and their products up to each slot."""
+        factors = entries[self._sources]
         products = [factors[0]]
-        for factor in factors[1:]:
-            products.append(factor @ products[-1])
+        for slot in range(1, len(factors)):
+            products.append(self._backend.matmul(factors[slot], products[-1]))
         return factors, products
+
+    def unpadded(self, product: Array, side: int) -> Array:
+        stride = self._side // side
+        return product if stride == 1 else product[::stride, ::stride].copy()
+
+    def padded(self, derivatives: Array) -> Array:
+        """The reverse pass of `unpadded`, for each target."""
+        if (stride := self._side // derivatives.shape[-1]) == 1:
+            return derivatives
+        spread: Array = derivatives[:, :, None, :, None] * self._corner[:stride, :, :stride]
+        return spread.reshape(-1, self._side, self._side)
 
     def derivatives(self, factors: Array, products: list[Array], by_product: Array) -> Array:
         """∂T/∂blocks for each target, from ∂T/∂product as (target, cluster, matrix)."""
-        by_factors = []
+        matmul, by_factors = self._backend.matmul, []
         for slot in range(len(factors) - 1, 0, -1):
-            by_factors.append(by_product @ products[slot - 1].mT)
-            by_product = factors[slot].mT @ by_product
-        flat = np.stack([by_product, *by_factors[::-1]], axis=1).reshape(len(by_product), -1)
-        return np.asarray(flat[:, self._places].sum(axis=-1).reshape(len(flat), -1, 4, 4))
+            by_factors.append(matmul(by_product, products[slot - 1].mT))
+            by_product = matmul(factors[slot].mT, by_product)
+        stacked = self._backend.stack([by_product, *by_factors[::-1]])
+        flat = stacked.swapaxes(0, 1).reshape(len(by_product), -1)
+        found: Array = flat.take(self._places, axis=1).sum(axis=-1)
+        return found.reshape(len(flat), -1, 4, 4)

@@ -11,16 +11,18 @@ change places, and each meets what the other has left behind.
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit
-from tncompile.engines.clusters import Merger, greedy_clusters, row_clusters
+from tncompile.engines.clusters import Layout, Merger, entries, greedy_clusters, row_clusters
+from tncompile.tensors.backend import Kernel, backend_for
 from tncompile.tensors.machine import side_by_side
 from tncompile.tensors.matrices import Array
 
 MERGED_ENTRIES = 2**10  # in a state, from which clusters on four sites pay
+MERGED_WORK = 35  # for each of its entries and each block, as multiply-adds that take as long
 THREADED_ENTRIES = 2**13  # in all states
 TAPE_BYTES = 2**26  # past this, states are undone instead of kept, which needs unitary blocks
 
@@ -53,7 +55,7 @@ class _Step(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    merger: Merger
+    layout: Layout
     steps: list[_Step]
     last_order: _Reordering
     rotates: bool
@@ -76,8 +78,8 @@ def _plan(wiring: bytes, sites: int, rest: int) -> _Plan:
         moves = _Reordering.between(order, new, sizes), _Reordering.between(new, order, sizes)
         steps.append(_Step(2 ** len(own), *moves))
         order = new
-    merger = Merger(clusters, pairs, width)
-    return _Plan(merger, steps, _Reordering.between(first, order, sizes), rotates)
+    layout = Layout.of(clusters, pairs, width)
+    return _Plan(layout, steps, _Reordering.between(first, order, sizes), rotates)
 
 
 class VectorEngine:
@@ -94,8 +96,11 @@ class VectorEngine:
                 it.reshape(len(it), -1, rest).mT.reshape(len(it) * rest, -1)
                 for it in (inputs, outputs)
             )
-        self._kets = np.ascontiguousarray(inputs, complex)
-        self._bras = plan.last_order(outputs.conj()).reshape(inputs.shape)
+        backend = backend_for(MERGED_WORK * inputs.size * len(pairs))
+        self._backend, self._recordings = backend, dict[str, Any]()
+        self._matmul, self._merger = backend.matmul, Merger(backend, plan.layout)
+        self._kets = backend.put(np.ascontiguousarray(inputs, complex))
+        self._bras = backend.put(plan.last_order(outputs.conj()).reshape(inputs.shape))
         middle = len(plan.steps) // 2
         self._early, self._late = range(middle), range(middle, len(plan.steps))
         self._taped = 16 * inputs.size * len(plan.steps) <= TAPE_BYTES
@@ -104,11 +109,11 @@ class VectorEngine:
     @staticmethod
     def cost(sites: int, layers: int) -> tuple[float, float]:
         """Multiply-adds and bytes for each pair, in one call of `environments`."""
-        entries, blocks = 2.0 ** min(sites, 200), max(layers * sites / 2, 1)
-        if entries < MERGED_ENTRIES:
-            return 100 * entries * blocks, 16 * entries * (blocks + 12)
-        tape = min(16 * entries * blocks, TAPE_BYTES)
-        return 35 * entries * blocks, tape + 16 * (12 * entries + 1000 * blocks)
+        size, blocks = 2.0 ** min(sites, 200), max(layers * sites / 2, 1)
+        if size < MERGED_ENTRIES:
+            return 100 * size * blocks, 16 * size * (blocks + 12)
+        tape = min(16 * size * blocks, TAPE_BYTES)
+        return MERGED_WORK * size * blocks, tape + 16 * (12 * size + 1000 * blocks)
 
     def _arranged(self, index: int, kets: Array) -> Array:
         step = self._plan.steps[index]
@@ -125,16 +130,17 @@ class VectorEngine:
         return states.reshape(len(states), side, -1)
 
     def _advance(self, matrix: Array, arranged: Array) -> Array:
-        return np.asarray(arranged.mT @ matrix.T if self._plan.rotates else matrix @ arranged)
+        if self._plan.rotates:
+            return self._matmul(arranged.mT, matrix.T)
+        return self._matmul(matrix, arranged)
 
     def _inward(
         self, products: Array, taped: bool
     ) -> tuple[list[Array], tuple[Array, list[Array]], tuple[Array, list[Array]]]:
         """Each cluster's matrix, and the kets and the bras at mid-circuit with their tapes."""
-        strides = (len(products[0]) // step.side for step in self._plan.steps)
         matrices = [
-            np.ascontiguousarray(product[::stride, ::stride])
-            for product, stride in zip(products, strides, strict=True)
+            self._merger.unpadded(products[index], step.side)
+            for index, step in enumerate(self._plan.steps)
         ]
 
         def early() -> tuple[Array, list[Array]]:
@@ -150,23 +156,20 @@ class VectorEngine:
             for index in reversed(self._late):
                 bras = self._exposed(index, bras)
                 tape += [bras] * taped
-                bras = self._restored(index, matrices[index].T @ bras)
+                bras = self._restored(index, self._matmul(matrices[index].T, bras))
             return bras, tape
 
         return matrices, *side_by_side(early, late, self._threaded)
 
     def _overlaps(self, kets: Array, bras: Array) -> Array:
-        return np.asarray(
-            (kets.reshape(self._count, 1, -1) @ bras.reshape(self._count, -1, 1)).ravel()
-        )
+        return self._matmul(kets.reshape(self._count, 1, -1), bras.reshape(self._count, -1, 1))
 
-    def overlaps(self, blocks: Array) -> Array:
-        products = self._plan.merger.products(blocks if len(blocks) else np.eye(4))[1]
-        _, (kets, _), (bras, _) = self._inward(products[-1], False)
-        return self._overlaps(kets, bras)
+    def _there(self, flat: Array) -> list[Array]:
+        _, (kets, _), (bras, _) = self._inward(self._merger.products(flat)[1][-1], False)
+        return [self._overlaps(kets, bras)]
 
-    def environments(self, blocks: Array) -> tuple[Array, Array]:
-        factors, products = self._plan.merger.products(blocks if len(blocks) else np.eye(4))
+    def _there_and_back(self, flat: Array) -> list[Array]:
+        factors, products = self._merger.products(flat)
         matrices, (middle_kets, ket_tape), (middle_bras, bra_tape) = self._inward(
             products[-1], self._taped
         )
@@ -178,10 +181,10 @@ class VectorEngine:
                 if self._taped:
                     before = ket_tape.pop()
                 else:
-                    before = matrix.conj().T @ self._exposed(index, kets)
+                    before = self._matmul(matrix.conj().T, self._exposed(index, kets))
                     kets = self._restored(index, before)
-                found.append(bras @ before.mT)
-                bras = self._restored(index, matrix.T @ bras)
+                found.append(self._matmul(bras, before.mT))
+                bras = self._restored(index, self._matmul(matrix.T, bras))
             return found[::-1]
 
         def late() -> list[Array]:
@@ -193,15 +196,23 @@ class VectorEngine:
                 else:
                     bras = self._advance(matrix.conj(), self._arranged(index, bras))
                     after = self._exposed(index, bras)
-                found.append(after @ kets.mT)
+                found.append(self._matmul(after, kets.mT))
                 kets = self._advance(matrix, kets)
             return found
 
         first, second = side_by_side(early, late, self._threaded)
-        by_products = np.zeros((len(middle_kets), *products[-1].shape), complex)
-        for index, found in enumerate(first + second):
-            stride = by_products.shape[-1] // found.shape[-1]
-            by_products[:, index, ::stride, ::stride] = found
-        by_products = by_products.reshape(self._count, -1, *products[-1].shape).sum(axis=1)
-        derivatives = self._plan.merger.derivatives(factors, products, by_products)
-        return self._overlaps(middle_kets, middle_bras), derivatives[:, : len(blocks)]
+        found = self._backend.stack([self._merger.padded(it) for it in first + second])
+        found = found.reshape(len(found), self._count, -1, *found.shape[2:]).sum(axis=2)
+        derivatives = self._merger.derivatives(factors, products, found.swapaxes(0, 1))
+        return [self._overlaps(middle_kets, middle_bras), derivatives]
+
+    def _run(self, kernel: Kernel, blocks: Array) -> list[Array]:
+        flat = entries(blocks if len(blocks) else np.eye(4))
+        return self._backend.run(self._recordings, kernel, flat)
+
+    def overlaps(self, blocks: Array) -> Array:
+        return self._run(self._there, blocks)[0].ravel()
+
+    def environments(self, blocks: Array) -> tuple[Array, Array]:
+        overlaps, derivatives = self._run(self._there_and_back, blocks)
+        return overlaps.ravel(), derivatives[:, : len(blocks)]

@@ -19,7 +19,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tncompile.tensors.matrices import Array, dagger
-from tncompile.tensors.truncation import truncated_svd
+from tncompile.tensors.truncation import qr, truncated_svd
 
 IDENTITY_SITE: Array = np.eye(2, dtype=complex).reshape(1, 2, 2, 1) / math.sqrt(2)
 
@@ -90,7 +90,7 @@ def left_canonical(tensors: Sequence[Array]) -> list[Array]:
     """Make every tensor but the last an isometry. The last one then holds the norm."""
     result = list(tensors)
     for site in range(len(result) - 1):
-        isometry, rest = np.linalg.qr(result[site].reshape(-1, result[site].shape[3]))
+        isometry, rest = qr(result[site].reshape(-1, result[site].shape[3]))
         result[site] = isometry.reshape(*result[site].shape[:3], -1)
         result[site + 1] = np.tensordot(rest, result[site + 1], 1)
     return result

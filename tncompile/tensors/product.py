@@ -6,16 +6,18 @@ columns of the sketch that the basis does not use are held-out probes: they meas
 """
 
 import math
+import operator
 from collections.abc import Callable, Iterator
 from functools import reduce
 from itertools import takewhile
 
 import numpy as np
 
+from tncompile.tensors.backend import Backend, backend_for
 from tncompile.tensors.machine import NOMINAL_RATE, Budget, in_halves
 from tncompile.tensors.matrices import Array, dagger
 from tncompile.tensors.mpo import Mpo, mirrored, round_canonical
-from tncompile.tensors.truncation import NOISE_WEIGHT
+from tncompile.tensors.truncation import NOISE_WEIGHT, qr
 
 PROBES = 8
 SKETCH_SHARE = 0.3  # of the tolerance; the final rounding gets the rest
@@ -45,10 +47,11 @@ def absorb_sites(boundary: Array, later: Array, earlier: Array) -> Array:
 
 
 def _opened(boundary: Array, later: Array, earlier: Array) -> list[Array]:
-    """`absorb_sites` as blocks of rows: two, each from its own thread, if the work is large."""
+    """`absorb_sites` as blocks of rows: two, from two threads, for much work on the host."""
     if (
         boundary.size * (later.size + earlier.size) < THREADED_WORK * len(later)
         or len(boundary) < 2
+        or not isinstance(boundary, np.ndarray)
     ):
         return [absorb_sites(boundary, later, earlier)]
     return in_halves(lambda half: absorb_sites(half, later, earlier), np.array_split(boundary, 2))
@@ -60,19 +63,23 @@ def _each(function: Callable[[int], Array], count: int) -> list[Array]:
 
 def _from_left(matrix: Array, blocks: list[Array]) -> Array:
     """The matrix times the stacked blocks."""
-    columns = np.split(matrix, [len(blocks[0])], axis=1)
-    return np.asarray(reduce(np.add, _each(lambda it: columns[it] @ blocks[it], len(blocks))))
+    columns = matrix[:, : len(blocks[0])], matrix[:, len(blocks[0]) :]
+    return reduce(operator.add, _each(lambda it: columns[it] @ blocks[it], len(blocks)))
 
 
-def _from_right(blocks: list[Array], matrix: Array) -> Array:
-    return np.concatenate(_each(lambda it: blocks[it] @ matrix, len(blocks)))
+def _from_right(backend: Backend, blocks: list[Array], matrix: Array) -> Array:
+    """The stacked blocks times the matrix, on the host."""
+    return np.concatenate(_each(lambda it: backend.get(blocks[it] @ matrix), len(blocks)))
 
 
 def overlap_with_product(target: Mpo, later: Mpo, earlier: Mpo) -> complex:
     """Tr(U†·A·B)/2ⁿ, without forming or truncating A·B."""
-    boundary = np.ones((1, 1, 1), complex)
+    bonds = later.bond_dimension, earlier.bond_dimension, target.bond_dimension
+    put = backend_for(product_cost(1, *bonds)[0] / 4).put
+    boundary = put(np.ones((1, 1, 1), complex))
     for u, a, b in zip(target.tensors, later.tensors, earlier.tensors, strict=True):
-        boundary = _from_left(dagger(u.reshape(-1, u.shape[3])), _opened(boundary, a, b))
+        opened = _opened(boundary, put(a), put(b))
+        boundary = _from_left(dagger(put(u).reshape(-1, u.shape[3])), opened)
         boundary = boundary.reshape(-1, a.shape[3], b.shape[3])
     return complex(boundary.item())
 
@@ -101,13 +108,17 @@ def _sketched(
     full_bond = (2 * earlier.tensors[0].shape[2]) ** (later.sites // 2)
     enough = max(min(later.bond_dimension * earlier.bond_dimension, full_bond) + PROBES, 2 * PROBES)
     width = min(max(width, 2 * PROBES), enough)
+    backend = backend_for(product_cost(1, later.bond_dimension, earlier.bond_dimension, width)[0])
+    later, earlier = (Mpo(tuple(map(backend.put, it.tensors))) for it in (later, earlier))
     while True:
         while not affordable(width):
             width = max(width * 4 // 5, 2 * PROBES)
         wider = min(width * 3 // 2, enough)
         insist = wider == width or not affordable(wider)
-        sketches = list(takewhile(lambda s: affordable(len(s)), _sketches(later, earlier, width)))
-        if found := _project(later, earlier, sketches, allowed, insist, affordable):
+        sketches = list(
+            takewhile(lambda s: affordable(len(s)), _sketches(backend, later, earlier, width))
+        )
+        if found := _project(backend, later, earlier, sketches, allowed, insist, affordable):
             return found
         width = wider
 
@@ -151,21 +162,22 @@ def multiply(later: Mpo, earlier: Mpo, tolerance: float, likely_bond: float, bud
     return round_canonical(tensors, (1 - SKETCH_SHARE) * tolerance, deviation)
 
 
-def _sketches(later: Mpo, earlier: Mpo, width: int) -> Iterator[Array]:
+def _sketches(backend: Backend, later: Mpo, earlier: Mpo, width: int) -> Iterator[Array]:
     """For each bond, from the last to the first, the sketch of everything to its right."""
     # The seed is fixed because the result does not depend on it beyond the measured deviation.
     random = np.random.default_rng(0)
-    boundary = np.ones((1, 1, 1), later.tensors[0].dtype)
+    boundary = backend.put(np.ones((1, 1, 1), later.tensors[0].dtype))
     for a, b in zip(mirrored(later.tensors[1:]), mirrored(earlier.tensors[1:]), strict=True):
         opened, real = _opened(boundary, a, b), boundary.real.dtype
-        mixing = (random.random((width, sum(map(len, opened)))) - 0.5).astype(real)
+        mixing = backend.put((random.random((width, sum(map(len, opened)))) - 0.5).astype(real))
         sketch = _from_left(mixing, [it.view(real) for it in opened]).view(boundary.dtype)
-        sketch /= np.linalg.norm(sketch)
+        sketch /= backend.xp.linalg.norm(sketch)
         yield sketch
         boundary = sketch.reshape(width, a.shape[3], b.shape[3])
 
 
 def _project(
+    backend: Backend,
     later: Mpo,
     earlier: Mpo,
     sketches: list[Array],
@@ -180,11 +192,11 @@ def _project(
     if len(sketches) < later.sites - 1:
         return None
     width = len(sketches[0])
-    boundary = np.ones((1, 1, 1), sketches[0].dtype)
+    boundary = backend.put(np.ones((1, 1, 1), sketches[0].dtype))
     tensors, missed = [], 0.0
     for a, b in zip(later.tensors[:-1], earlier.tensors[:-1], strict=True):
         opened = _opened(boundary, a, b)
-        basis, triangle = np.linalg.qr(_from_right(opened, sketches.pop().T).astype(complex))
+        basis, triangle = qr(_from_right(backend, opened, sketches.pop().T).astype(complex))
         # misses[r] is the mean weight of the columns from r on, outside the first r of the basis.
         rows = np.zeros(width)
         rows[: len(triangle)] = (abs(triangle) ** 2).sum(axis=1)
@@ -195,7 +207,7 @@ def _project(
         rank = max(1, good[0]) if len(good) else width - PROBES
         missed += misses[rank]
         tensors.append(basis[:, :rank].reshape(len(boundary), 2, -1, rank))
-        kept = dagger(basis[:, :rank]).astype(boundary.dtype)
+        kept = backend.put(dagger(basis[:, :rank]).astype(boundary.dtype))
         boundary = _from_left(kept, opened).reshape(rank, a.shape[3], b.shape[3])
-    last = absorb_sites(boundary, later.tensors[-1], earlier.tensors[-1])
+    last = backend.get(absorb_sites(boundary, later.tensors[-1], earlier.tensors[-1]))
     return [*tensors, last.reshape(len(boundary), 2, -1, 1).astype(complex)], missed
