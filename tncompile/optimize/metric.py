@@ -7,6 +7,7 @@ their Gram matrix, so it is banded, and positive semidefinite however much the w
 
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +15,13 @@ import scipy.linalg
 import scipy.sparse
 
 from tncompile.circuits.circuit import Circuit
+from tncompile.tensors.machine import side_by_side
 from tncompile.tensors.matrices import Array, transfer_matrices
 
 WINDOW = 6
+THREADED_PARAMETERS = 400
+DENSE_PARAMETERS = 1000  # tied ones, up to which their metric is held as a dense matrix
+SLAB = 256  # rows of the band that are spread out at a time
 
 
 class _Column(NamedTuple):
@@ -25,7 +30,7 @@ class _Column(NamedTuple):
     vectors: Array
     low: int
     high: int
-    offset: int
+    parameters: slice
 
 
 def _carry(
@@ -48,6 +53,22 @@ def _carry(
             vectors = matrix @ vectors.reshape(4 ** max(0, site - start), matrix.shape[1], -1)
             start, stop = min(start, max(site, low)), max(stop, min(site + 2, high))
     return vectors.reshape(-1, count), start, stop
+
+
+def _tied_half(band: Array, shared: Any) -> Array:
+    """Sᵀ·L·S as a dense matrix, for a sparse S and the lower triangle L that has this band."""
+    width, size = band.shape
+    half = np.zeros((shared.shape[1],) * 2)
+    for start in range(0, size, SLAB):
+        rows = min(SLAB, size - start)
+        # Reading padded rows at a length one shorter shifts each by its number.
+        padded = np.zeros((rows, width + rows))
+        padded[:, :width] = band[:, start : start + rows].T
+        slab = padded.ravel()[:-rows].reshape(rows, -1)[:, : size - start]
+        near, far = shared[start : start + rows], shared[start : start + slab.shape[1]]
+        used = np.unique(near.indices)
+        half[used] += (far.T @ (near[:, used].T @ slab).T).T
+    return half.T
 
 
 class FisherMetric:
@@ -80,14 +101,14 @@ class FisherMetric:
         square = np.lib.stride_tricks.as_strided(
             self._band, (len(self._order),) * 2, ((2 * width - 1) * step, step)
         )
-        columns: deque[_Column] = deque(maxlen=window)
-        offset = 0
-        for bond, indices in enumerate(on_bond):
+        offsets = [0, *np.cumsum(sizes).tolist()]
+
+        def column(bond: int) -> _Column:
             reach = window if circuit.sites <= window else window // 2 - 1
             low, high = max(0, bond - reach), min(circuit.sites, bond + 2 + reach)
             vectors = np.zeros((4 ** (high - low), sizes[bond]))
             place = 0
-            for index in indices:
+            for index in on_bond[bond]:
                 layer, own = depth[index], generators[edges[index] : edges[index + 1]]
                 path = (
                     toward_middle[layer + 1 : middle + 1]
@@ -98,21 +119,44 @@ class FisherMetric:
                 rows = slice(0, 4 ** (high - start), 4 ** (high - stop))
                 vectors[rows, place : place + len(own)] = carried
                 place += len(own)
-            columns.append(_Column(vectors, low, high, offset))
-            for other in columns:
-                shared = other.vectors[: 4 ** (other.high - low)]
-                rows = slice(other.offset, other.offset + shared.shape[1])
-                gram = shared.T @ vectors[:: 4 ** (high - other.high)]
-                square[rows, offset : offset + sizes[bond]] = 2 * gram
-            offset += sizes[bond]
-        self._band = self._band[:-1, : min(width, offset)].T
+            return _Column(vectors, low, high, slice(*offsets[bond : bond + 2]))
+
+        def fill(left: _Column, right: _Column) -> None:
+            shared = left.vectors[: 4 ** (left.high - right.low)]
+            gram = shared.T @ right.vectors[:: 4 ** (right.high - left.high)]
+            square[left.parameters, right.parameters] = 2 * gram
+
+        def sweep(bonds: range) -> deque[_Column]:
+            """From one end. Returns the last columns, the latest first."""
+            columns: deque[_Column] = deque(maxlen=window)
+            for bond in bonds:
+                columns.appendleft(new := column(bond))
+                for other in columns:
+                    fill(*(other, new)[:: bonds.step])
+            return columns
+
+        half = len(on_bond) // 2
+        lefts, rights = side_by_side(
+            lambda: sweep(range(half)),
+            lambda: sweep(range(len(on_bond) - 1, half - 1, -1)),
+            len(owners) >= THREADED_PARAMETERS,
+        )
+        for distance, left in enumerate(lefts, 1):
+            for right in list(rights)[: window - distance]:
+                fill(left, right)
+        self._band = self._band[:-1, : min(width, len(owners))].T
 
     def shared_solver(self, damping: float, sharing: Any) -> Callable[[Array], Array]:
         """The map x ↦ (Sᵀ·(M + damping)·S)⁻¹x, where the sparse S ties the parameters."""
         from scipy.sparse.linalg import splu
 
-        band, shared = self._band.copy(), sharing[self._order]
+        band, shared = self._band.copy(order="F"), sharing.tocsr()[self._order]
         band[0] = (band[0] + damping) / 2
+        if shared.shape[1] <= DENSE_PARAMETERS:
+            half = _tied_half(band, shared)
+            with suppress(np.linalg.LinAlgError):  # ties that are nearly redundant
+                factor = scipy.linalg.cho_factor(half + half.T, check_finite=False)
+                return lambda vector: scipy.linalg.cho_solve(factor, vector, check_finite=False)
         lower = scipy.sparse.dia_array((band, -np.arange(len(band))), (band.shape[1],) * 2)
         half = shared.T @ (lower.tocsr() @ shared)
         solve: Callable[[Array], Array] = splu((half + half.T).tocsc()).solve
