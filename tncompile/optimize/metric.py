@@ -19,7 +19,7 @@ from tncompile.tensors.machine import side_by_side
 from tncompile.tensors.matrices import Array, transfer_matrices
 
 WINDOW = 6
-THREADED_PARAMETERS = 400
+THREADED_PARAMETERS = 250
 DENSE_PARAMETERS = 1000  # tied ones, up to which their metric is held as a dense matrix
 SLAB = 256  # rows of the band that are spread out at a time
 
