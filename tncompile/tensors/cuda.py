@@ -91,8 +91,11 @@ class Card(Backend):
     def __init__(self) -> None:
         try:
             self.free_bytes = float(cupy.cuda.runtime.memGetInfo()[0])
-        except RuntimeError as error:
-            raise InputError(f"device 'cuda' found no card that it can use: {error}") from None
+            one = cupy.ones((2, 2), complex)
+            matmul(one, one @ one)  # loads the toolkit's compiler and BLAS
+        except (RuntimeError, ImportError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"device 'cuda' found no card that it can use: {cause}") from None
         super().__init__("cupy")
         self.matmul, self.stack = matmul, _stack
         self.batch_bytes = self.free_bytes / 100
