@@ -72,7 +72,8 @@ def test_a_missed_goal_still_writes_the_circuit_and_says_what_to_change(run):
         ("ising:n=4,k=2 --time 1", "unknown key"),
         ("ising:n=4", "--time"),
         ("ising:n=4 --time soon", "--time"),
-        ("heisenberg:n=100 --time 20", "too entangled"),
+        ("heisenberg:n=100 --time 20 --state neel", "too entangled"),
+        ("ising:n=1000 --time 1e5", "1,000,000 blocks"),
         ("ising:n=50 --time 2 --report nowhere/r.json", "cannot write nowhere/r.json"),
         ("ising:n=50 --time 2 --report .", "folder"),
         ("ising:n=4 --time 1 --report old.qasm", "also uses it"),
@@ -105,7 +106,8 @@ def test_a_failed_write_leaves_the_old_file(run, monkeypatch):
     [
         ("ising:n=50 --time 2", "fits: yes"),
         ("ising:n=50", "give --time"),
-        ("heisenberg:n=100 --time 20", "fits: no: the target is too entangled"),
+        ("heisenberg:n=30 --time 3", "fitted one by one"),
+        ("heisenberg:n=30 --time 20 --state neel", "fits: no: the target is too entangled"),
         ("ising:n=6,periodic=true --time 1", "geometry: a ring"),
     ],
 )

@@ -70,9 +70,9 @@ def test_the_bound_from_slices_holds(gate, sliced):
 
 def test_slices_keep_to_a_depth(sliced):
     sliced(3)
-    result = tncompile.compile(ising(5), 2.0, depth=7, gate="su4")
+    result = tncompile.compile(ising(5), 2.0, depth=10, gate="su4")
     check_bound(result, evolution(ising(5), 2.0))
-    assert result.two_qubit_depth == 7 >= result.baseline.equal_depth.two_qubit_depth
+    assert result.two_qubit_depth == 10 >= result.baseline.equal_depth.two_qubit_depth
 
 
 def test_slices_are_judged_whole_where_that_is_affordable(sliced):

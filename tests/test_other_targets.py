@@ -70,10 +70,11 @@ def test_any_circuit_comes_out_no_deeper(seed, coupling):
     assert result.two_qubit_depth <= result.input_depth
 
 
-def test_a_circuit_too_entangled_to_fit_is_rewritten():
-    result = tncompile.compile(trotter(40, 30, 20), gate="rzz")
+def test_a_circuit_too_entangled_to_fit_is_rewritten(monkeypatch):
+    monkeypatch.setattr("tncompile.tensors.machine.available_memory", lambda: 2e7)
+    result = tncompile.compile(trotter(40, 10, 7), gate="rzz")
     assert (result.ansatz, result.stop_reason) == ("input", "too entangled to fit")
-    assert (result.two_qubit_depth, result.met) == (60, True)
+    assert (result.two_qubit_depth, result.met) == (20, True)
     assert result.to_dict()["product_risk"] < 1e-11
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tncompile.checkpoint import digest
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.likeness import likeness
-from tncompile.circuits.network import Network, System
+from tncompile.circuits.network import Network, System, as_network
 from tncompile.hamiltonians.chain import Chain
 
 
@@ -18,6 +18,12 @@ def is_divisible(system: System) -> bool:
 def is_steady(system: System) -> bool:
     """Whether all slices of one length are the same."""
     return isinstance(system, Chain) or (system.unitary is None and system.drive.is_constant)
+
+
+def is_symmetric(system: System) -> bool:
+    """Whether U is its own transpose, as it is for a real and constant Hamiltonian."""
+    strings = as_network(system).drive.strings if is_steady(system) else None
+    return strings is not None and all(sum(a == "Y" for _, a in it) % 2 == 0 for it in strings)
 
 
 def _network_slice(network: Network, index: int, count: int) -> Network:

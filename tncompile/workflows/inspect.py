@@ -17,6 +17,7 @@ from tncompile.hamiltonians.schedule import load_parts, needs_time, timed
 from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.targets.forecast import Forecast
 from tncompile.tensors.machine import own_machine
+from tncompile.workflows.long_times import planned_slices, slice_forecast
 from tncompile.workflows.methods import default_method, furthest_reach, refusal, state_forecast
 from tncompile.workflows.problem import Problem, from_schedule, is_hamiltonian, read_problem
 from tncompile.workflows.rehearsal import MAX_DEPTH
@@ -49,6 +50,7 @@ class Inspection:
     memory_bytes: float | None = None
     target_seconds: float | None = None
     train: str | None = None
+    slices: int | None = None
     least_states: int | None = None
 
 
@@ -128,9 +130,16 @@ def inspect(
                 return state_forecast(system, start, goal, budget)
             return furthest_reach(system, goal, budget)
 
-        train, expected = (
-            ("state", predict(system)) if start else default_method(system, goal, budget)
-        )
+        try:
+            count = planned_slices(system, options, budget)
+        except TooLargeError as obstacle:
+            return replace(found, fits=False, obstacle=str(obstacle))
+        if count > 1:
+            train, expected = "slices", slice_forecast(system, count, budget)
+        elif start:
+            train, expected = "state", predict(system)
+        else:
+            train, expected = default_method(system, goal, budget)
         fits = expected.memory <= budget.memory
         return replace(
             found,
@@ -140,4 +149,5 @@ def inspect(
             memory_bytes=expected.memory,
             target_seconds=expected.seconds,
             train=train,
+            slices=count,
         )

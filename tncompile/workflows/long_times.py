@@ -1,13 +1,15 @@
 """Decide whether a job's time is cut into slices, into how many, and what judges the whole."""
 
 import math
+from dataclasses import replace
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.network import Network, System
 from tncompile.circuits.slicing import is_divisible, is_steady, one_slice
+from tncompile.errors import TooLargeError
 from tncompile.hamiltonians.chain import Chain
 from tncompile.options import DEFAULT_ERROR, Options
-from tncompile.risks.on_operator import LOOSENESS
+from tncompile.risks.on_operator import LOOSENESS, OperatorJudge
 from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.evolution import MAX_DENSE
 from tncompile.targets.forecast import Forecast, forecast
@@ -20,11 +22,20 @@ from tncompile.workflows.methods import choose_methods
 # A chain's bond, at the tolerance for the default error on 50 sites, measures its time. Past the
 # first, the fits that it takes are deep and dear. Slices up to the second are quick.
 LONG_BOND, SLICE_BOND = 90, 36
-LONG_SECONDS, SLICE_SECONDS, JUDGE_SECONDS = 12.0, 0.3, 2.0  # nominal, for each site of a target
+LONG_SECONDS, SLICE_SECONDS, JUDGE_SECONDS = 12.0, 0.3, 0.6  # nominal, for each site of a target
 LEAST_ANGLE = 0.04  # of a slice's strongest coupling: a bound from shorter ones is useless
 LEAST_LAYERS = 12  # of a slice of a circuit
 FEW_SITES_ANGLE = 2.0  # a slice's summed couplings on a bond, where bonds cannot tell
 USUAL_SITES = 50
+MAX_BLOCKS, LEAST_BLOCKS_PER_SITE = 1_000_000, 2  # the latter in a slice
+
+
+def check_blocks(blocks: float) -> None:
+    if blocks > MAX_BLOCKS:
+        raise TooLargeError(
+            f"the circuit would be past the limit of {MAX_BLOCKS:,} blocks; shorten the time, "
+            "and repeat the circuit on the device"
+        )
 
 
 def _angle(system: System) -> float:
@@ -71,7 +82,7 @@ def slice_count(system: System, options: Options, budget: Budget) -> int:
             count <= most
             and (excess := _excess(system, count, budget, SLICE_BOND, SLICE_SECONDS)) > 1
         ):
-            count = max(count + 1, int(count * min(excess**1.5, 2.5)))
+            count = max(count + 1, int(count * min(excess**1.5, 2.5 if count < 50 else 10)))
     if options.depth is not None:
         comfortable = {"su4": 9, "rzz": 16, "cz": 18}[options.gate]
         count = max(count, min(math.ceil((options.depth - 1) / (comfortable + 1)), most))
@@ -85,7 +96,10 @@ def slice_count(system: System, options: Options, budget: Budget) -> int:
         count = next(
             it for it in range(count, count + parts + 1) if it % parts == 0 or parts % it == 0
         )
-    return count if count <= most else 1
+    if count > most:
+        return 1
+    check_blocks(count * system.sites * LEAST_BLOCKS_PER_SITE)
+    return count
 
 
 def planned_slices(system: System, options: Options, budget: Budget) -> int:
@@ -111,9 +125,10 @@ def choose_slices(job: Job) -> int:
     elif count > 4 or isinstance(system, Network):
         job.judge = SliceJudge()
     else:
-        expected = forecast(system, certifying_tolerance(error), budget)
-        if expected.memory > budget.memory / 2 or expected.seconds > JUDGE_SECONDS * max(
-            system.sites, USUAL_SITES
-        ):
+        allowed = JUDGE_SECONDS * max(system.sites, USUAL_SITES)
+        expected = forecast(system, LOOSENESS * certifying_tolerance(error), budget)
+        if expected.memory > budget.memory / 2 or expected.seconds > allowed:
             job.judge = SliceJudge()
+        elif expected.seconds > allowed / 10 and isinstance(job.judge, OperatorJudge):
+            job.judge = replace(job.judge, looseness=LOOSENESS, floor=options.error or 0)
     return count

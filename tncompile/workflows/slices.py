@@ -13,9 +13,8 @@ from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.circuit import Circuit, joined
 from tncompile.circuits.framed import Framed
 from tncompile.circuits.network import System
-from tncompile.circuits.slicing import slices
+from tncompile.circuits.slicing import is_symmetric, slices
 from tncompile.circuits.weyl import native_size, simplify
-from tncompile.errors import TooLargeError
 from tncompile.risks.certificate import Certificate
 from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.target import Target
@@ -23,10 +22,10 @@ from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.deep_fit import deep_polish
 from tncompile.workflows.fit import cost_of
 from tncompile.workflows.job import Candidate, Job
+from tncompile.workflows.long_times import check_blocks
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.rewrite import exported, given_circuit
 
-MAX_BLOCKS = 1_000_000
 AIM = 0.995  # of the goal's angle, which leaves room for rounding
 LEAST_GOAL = 3e-12  # for a slice
 FRAME_LAYERS = 2
@@ -59,21 +58,22 @@ class Assembly:
 
     @cached_property
     def size(self) -> tuple[int, int]:
-        """The depth and the gates. Repeats of one part add the same each time."""
-        first, *middle, last = self.parts
-        if len(middle) < 4 or any(it is not middle[0] for it in middle):
+        """The depth and the gates. Repeats add the same each time."""
+        first, *middle, last = self.parts if len(self.parts) > 8 else [*self.parts[:1]] * 2
+        if not middle or any(it is not middle[k % 2] for k, it in enumerate(middle)):
             return native_size(joined(self.parts), self.gate)
-        few, more = (native_size(joined([first, *middle[:k], last]), self.gate) for k in (2, 3))
-        depth, gates = (a + (b - a) * (len(middle) - 2) for a, b in zip(few, more, strict=True))
+        least = 2 + len(middle) % 2
+        few, more = (
+            native_size(joined([first, *middle[:k], last]), self.gate) for k in (least, least + 2)
+        )
+        depth, gates = (
+            a + (b - a) * (len(middle) - least) // 2 for a, b in zip(few, more, strict=True)
+        )
         return depth, gates
 
     @property
     def circuit(self) -> Circuit:
-        if sum(len(it.blocks) for it in self.parts) > MAX_BLOCKS:
-            raise TooLargeError(
-                f"the circuit would be past the limit of {MAX_BLOCKS:,} blocks; shorten the time, "
-                "and repeat the circuit on the device"
-            )
+        check_blocks(sum(len(it.blocks) for it in self.parts))
         return simplify(joined(self.parts))[0]
 
 
@@ -83,6 +83,7 @@ class Slices:
     def __init__(self, job: Job, count: int, solve: Callable[[Job, Baseline], Candidate]) -> None:
         self._job, self._count, self._solve = job, count, solve
         self._order, self._is_bound = slices(job.system, count), isinstance(job.judge, SliceJudge)
+        self._is_symmetric = is_symmetric(job.system)
         distinct = {id(it): it for it in self._order}
         self._parts = {key: self._part(system) for key, system in distinct.items()}
 
@@ -107,9 +108,23 @@ class Slices:
                 return None
             found[key] = candidate
         chosen = [found[id(it)] for it in self._order]
-        source = max(chosen, key=lambda it: (it.formula is None, it.depth))
+        source = max(chosen, key=lambda it: (it.formula is None, it.ansatz != "input", it.depth))
         circuits, certificates = [it.circuit for it in chosen], [it.certificate for it in chosen]
-        return Assembly(circuits, certificates, self._job.options.gate, source)
+        plain = Assembly(circuits, certificates, self._job.options.gate, source)
+        return self._repeated(source) if len(found) == 1 else plain
+
+    def _repeated(self, source: Candidate) -> Assembly:
+        """One slice again and again. If U is symmetric, the slice's transpose is as good, and where
+        the two meet, their layers lie on the same bonds."""
+        count, circuit = self._count, source.circuit
+        plain = Assembly(
+            [circuit] * count, [source.certificate] * count, self._job.options.gate, source
+        )
+        if not self._is_symmetric or source.formula:
+            return plain
+        inverse = circuit.inverse()
+        both = [circuit, inverse.with_blocks(inverse.blocks.conj())]
+        return min(plain, replace(plain, parts=(both * count)[:count]), key=lambda it: it.size)
 
     def _within(
         self, depth: float, choose: Callable[[int, Job, Baseline], Candidate | None], merges: int
@@ -133,8 +148,8 @@ class Slices:
         )
 
     def _fitted(self, depth: int | None, part: Job, baseline: Baseline) -> Candidate | None:
-        # Only an odd number of su4 layers is sure to merge at a seam.
-        if depth and depth % 2 == 0 and depth * self._count > self._job.options.limit:
+        merges = self._is_symmetric or (depth or 0) % 2
+        if depth and not merges and depth * self._count > self._job.options.limit:
             return None
         part.options = replace(part.options, depth=depth)
         return self._solve(part, baseline)
@@ -173,9 +188,7 @@ class Slices:
                 return
             candidate, shape = fitted.candidate, fitted.shape
             if needed:
-                yield Assembly(
-                    [candidate.circuit] * count, [candidate.certificate] * count, gate, candidate
-                )
+                yield self._repeated(candidate)
             # Lone gates that meet on one bond at a seam make a dear block, for no gain.
             if (
                 candidate.meets(needed)
@@ -225,6 +238,8 @@ class Slices:
         job, goal = self._job, self._job.options.error or 0
         if not (plain := self._plain()):
             return None
+        if plain.source.formula and (rival := self.formula_at_depth(plain.size[0])):
+            plain = min(plain, rival, key=lambda it: it.angle)
         found = [
             it for it in (plain, *self._variants(plain)) if it.size[0] <= job.options.limit
         ] or [plain]

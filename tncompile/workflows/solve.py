@@ -1,6 +1,7 @@
 """From a problem to its result, one time of a series after another."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from tncompile.circuits.circuit import Circuit
@@ -137,11 +138,10 @@ def _search(
         best = best_of(job, sliced.best(), given)
     else:
         best = best_circuit(job, baseline)
-        if (
-            _outgrew_the_search(job, best)
-            and (count := slice_count(system, options, job.budget)) > 1
-        ):
-            best = best_of(job, best, Slices(job, count, best_circuit).best())
+        if _outgrew_the_search(job, best):
+            with suppress(TooLargeError):
+                if (count := slice_count(system, options, job.budget)) > 1:
+                    best = best_of(job, best, Slices(job, count, best_circuit).best())
     found = best
     stopped = job.budget.stopped
     if has_formulas := not isinstance(system, Network) or system.unitary is None:

@@ -94,6 +94,8 @@ def summarise(result: Verification | Learned | Series) -> str:
         lines.append(
             f"training cost {result.training.cost:.3g} on {result.training.samples} product states"
         )
+    if isinstance(result, Result) and result.slices > 1:
+        lines.append(f"joined from {result.slices} slices of the time")
     if isinstance(result, Result) and result.total_error is not None:
         lines.append(f"total with gate noise {result.total_error:.3g} (an estimate)")
     if isinstance(result, Result) and result.worst_case_error is not None:
@@ -189,6 +191,8 @@ def summarise_inspection(found: Inspection) -> str:
             f"{METHODS[found.train or '']} (estimates): {bond}"
             f"{found.memory_bytes / 2**20:,.0f} MiB, {found.target_seconds:.1f} s to build"
         )
+    if (found.slices or 1) > 1:
+        lines.append(f"slices: {found.slices}, fitted one by one and joined")
     if found.least_states:
         lines.append(f"training needs {found.least_states} or more product states at this depth")
     verdicts = {True: "yes", False: f"no: {found.obstacle}", None: "give --time for a forecast"}
