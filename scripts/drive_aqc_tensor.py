@@ -5,6 +5,7 @@ python drive_aqc_tensor.py FOLDER --times 0.3,0.6 --goals 1e-6,1e-4
 It runs in the peer's own environment, prints JSON, and writes FOLDER/time_T.qasm for each time.
 The target is evolved once, from each time to the next. The peer's objective holds the target as a
 constant, so JAX compiles it anew for each time.
+The first run in an environment also compiles quimb's kernels, so time a later one.
 """
 
 import argparse
@@ -33,7 +34,6 @@ SUZUKI = np.array([1, 1, -(4 ** (1 / 3)), 1, 1]) / (4 - 4 ** (1 / 3))
 SUZUKI_ERROR = 0.006  # the state is off by about this times √n·t·step⁴
 # A state that is off by δ moves an infidelity ε by at most 2δ√ε. Discarded weight adds to it.
 TROTTER_SHARE, DISCARDED_SHARE = 0.01, 0.003
-SINGLE_PRECISION_GOAL = 1e-3  # JAX's default is quicker, and good enough above this
 
 
 def brickwork(qubits: int, durations: Any) -> Iterator[tuple[Any, tuple[int, int]]]:
@@ -102,7 +102,7 @@ def fitted(loss: Any, starts: list[Any], goal: float, settings: argparse.Namespa
 def main(settings: argparse.Namespace) -> None:
     goals = settings.goals * (len(settings.times) if len(settings.goals) == 1 else 1)
     points = sorted(zip(settings.times, goals, strict=True))
-    jax.config.update("jax_enable_x64", min(goals) < SINGLE_PRECISION_GOAL)
+    jax.config.update("jax_enable_x64", True)  # in single precision, L-BFGS stalls early
     settings.folder.mkdir(parents=True, exist_ok=True)
     state = tensornetwork_from_circuit(neel(settings.qubits), SIMULATOR)
     last, optima, rows = 0.0, [], []
@@ -126,7 +126,12 @@ def main(settings: argparse.Namespace) -> None:
         rows.append(
             {"time": moment, "goal": goal, "infidelity": -math.expm1(-fit.fun)}
             | dict(zip(stages, np.diff(clock).round(3).tolist(), strict=True))
-            | {"iterations": fit.nit, "target_bond": state.psi.max_bond(), "qasm": str(path)}
+            | {
+                "met": -math.expm1(-fit.fun) <= goal,
+                "iterations": fit.nit,
+                "target_bond": state.psi.max_bond(),
+                "qasm": str(path),
+            }
         )
     print(json.dumps(rows, indent=2))
 
