@@ -144,7 +144,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--times", type=numbers, default=[1.0], help="distinct and positive")
-    parser.add_argument("--goals", type=numbers, default=[8e-3], help="one, or one for each time")
+    parser.add_argument("--goals", type=numbers, default=[8.3e-3], help="one, or one for each time")
     parser.add_argument("--qubits", type=int, default=50)
     parser.add_argument("--layers", type=int, default=5, choices=range(3, 16, 2))
     parser.add_argument("--max-iterations", type=int, default=1000, help="for each fit")

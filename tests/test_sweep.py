@@ -324,4 +324,6 @@ def test_an_unreachable_scheduler(tmp_path, monkeypatch):
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
         tncompile.sweep(CHEAP | {"time": 1}, output=tmp_path / "out", scheduler=address)
+    with pytest.raises(tncompile.InputError, match="an address such as"):
+        tncompile.sweep(CHEAP | {"time": 1}, output=tmp_path / "out", scheduler="127.0.0.1:port")
     assert not os.listdir(tmp_path)

@@ -4,6 +4,7 @@
 
 import logging
 import os
+import re
 import secrets
 import tempfile
 import warnings
@@ -25,6 +26,7 @@ from tncompile.tensors.machine import available_memory
 from tncompile.workflows.sweep.grid import Point
 from tncompile.workflows.sweep.task import Answer, run_point
 
+ADDRESS = re.compile(r"((tcp|tls)://)?([\w.-]+|\[[\w:.%]+\]):\d{1,5}")
 CONNECT_SECONDS = 5
 POLL_SECONDS = 1
 LEAST_MEMORY = 2 * 2**30  # for each local worker, unless their number is given
@@ -40,7 +42,7 @@ class Cluster:
 
 @contextmanager
 def remote_cluster(address: str) -> Iterator[Cluster]:
-    if not isinstance(address, str) or not address.strip():
+    if not isinstance(address, str) or not ADDRESS.fullmatch(address.strip()):
         raise InputError(f"scheduler must be an address such as tcp://host:8786, not {address!r}")
     try:
         client = Client(address.strip(), timeout=CONNECT_SECONDS, set_as_default=False)
