@@ -9,7 +9,8 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/reference.md", "docs/learning.md", "docs/targets.md"]
+    "page",
+    ["README.md", "docs/reference.md", "docs/learning.md", "docs/targets.md", "docs/reach.md"],
 )
 def test_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

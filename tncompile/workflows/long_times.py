@@ -27,6 +27,8 @@ LEAST_ANGLE = 0.04  # of a slice's strongest coupling: a bound from shorter ones
 LEAST_LAYERS = 12  # of a slice of a circuit
 FEW_SITES_ANGLE = 2.0  # a slice's summed couplings on a bond, where bonds cannot tell
 USUAL_SITES = 50
+COMFORTABLE = {"su4": 10, "rzz": 17, "cz": 22}  # the depth of a slice that is quick to fit
+DEEP_LIMIT = 3.5  # so many times that depth is never fitted in one piece
 MAX_BLOCKS, LEAST_BLOCKS_PER_SITE = 1_000_000, 2  # the latter in a slice
 
 
@@ -83,9 +85,8 @@ def slice_count(system: System, options: Options, budget: Budget) -> int:
             and (excess := _excess(system, count, budget, SLICE_BOND, SLICE_SECONDS)) > 1
         ):
             count = max(count + 1, int(count * min(excess**1.5, 2.5 if count < 50 else 10)))
-    if options.depth is not None:
-        comfortable = {"su4": 9, "rzz": 16, "cz": 18}[options.gate]
-        count = max(count, min(math.ceil((options.depth - 1) / (comfortable + 1)), most))
+    if options.depth is not None and not options.error:
+        count = max(count, min(math.ceil((options.depth - 1) / COMFORTABLE[options.gate]), most))
     if (
         not is_steady(system)
         and isinstance(system, Network)
@@ -107,6 +108,11 @@ def planned_slices(system: System, options: Options, budget: Budget) -> int:
     few = MAX_DENSE if isinstance(system, Chain) else MAX_VECTOR_QUBITS
     if _most_slices(system, options) < 2 or system.sites <= few:
         return 1
+    if (
+        not (options.error or options.gate_error)
+        and math.inf > options.limit > DEEP_LIMIT * COMFORTABLE[options.gate]
+    ):
+        return slice_count(system, options, budget)
     if isinstance(system, Chain) and _angle(system) < 1 and budget.memory > 2**28:
         return 1
     if _excess(system, 1, budget, LONG_BOND, LONG_SECONDS) <= 1:
@@ -122,8 +128,6 @@ def choose_slices(job: Job) -> int:
     error = options.error or DEFAULT_ERROR / 100
     if options.certify:
         choose_methods(job, error, fitting=False)
-    elif count > 4 or isinstance(system, Network):
-        job.judge = SliceJudge()
     else:
         allowed = JUDGE_SECONDS * max(system.sites, USUAL_SITES)
         expected = forecast(system, LOOSENESS * certifying_tolerance(error), budget)
