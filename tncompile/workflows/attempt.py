@@ -29,6 +29,7 @@ SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iteration
 HEAT_GAPS = (30, 2.5)
 RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 14  # nominal, for a chain of 50 sites or more
 RACE_ITERATIONS = 100  # at full size, for which a network's thorough race may last
+LONGEST_RACE = 250  # nominal seconds
 NETWORK_EFFORT = 0.4  # at least, since its starts are poorer than a chain's
 LIGHT_EFFORT = 0.1  # for one state, and where the last time of a series gives a start
 POLISH_SECONDS_PER_SITE = 1.0  # nominal
@@ -221,7 +222,7 @@ class Attempts:
             dearest = max(
                 self.rehearsal.iteration_seconds(it, system.sites) for it in self.race.shapes(depth)
             )
-            seconds = max(seconds, RACE_ITERATIONS * dearest)
+            seconds = max(seconds, min(RACE_ITERATIONS * dearest, LONGEST_RACE))
         for leader in self.race.heats(depth, enough / self.rehearsal.scale, math.inf, seconds):
             if self._job.budget.stopped or not thorough or leader.fit.cost < LEAST_ERROR:
                 break

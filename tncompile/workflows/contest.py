@@ -12,11 +12,12 @@ from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.loosen import loosened, shallowest_loosened
-from tncompile.workflows.methods import choose_methods
+from tncompile.workflows.methods import choose_methods, loosen_if_dear
 from tncompile.workflows.search import Search
 from tncompile.workflows.tune import Tuner
 
 CHAIN_GAIN, NETWORK_GAIN = 1e-3, 0.2  # a fit's usual error beside the best formula's at its depth
+DEEP_ERROR = 1e-5  # below it, a network may need another judge than the default error does
 LEAD_RISE = 1.3  # of the cost from one time of a series to the next, at least
 
 
@@ -112,6 +113,8 @@ def best_circuit(job: Job, baseline: Baseline) -> Candidate:
             expected = min(error_of(LEAD_RISE * cost_of(job.lead.error)), within_depth)
     if isinstance(job.system, Chain):
         choose_methods(job, expected)
+    elif not error and 0 < expected < DEEP_ERROR:
+        loosen_if_dear(job, expected)
     if job.lead:  # one step of the target then serves both the fit and the certificate
         job.tell("building the target")
         job.judge.prepare(expected / 3 if error else expected)

@@ -140,6 +140,14 @@ def _choose_for_network(job: Job, network: Network, error: float) -> None:
         job.judge = VectorJudge(network, budget, options.seed)
 
 
+def loosen_if_dear(job: Job, error: float) -> None:
+    """Settle for a bound, if an error this small would take too long to measure exactly."""
+    if type(job.judge) is OperatorJudge and job.system.sites > MAX_VECTOR_QUBITS:
+        expected = forecast(job.system, certifying_tolerance(max(error, 1e-12)), job.budget)
+        if expected.seconds > EXACT_SECONDS or expected.memory > job.budget.memory:
+            job.judge = replace(job.judge, looseness=LOOSENESS)
+
+
 def state_forecast(system: System, start: Mps, error: float, budget: Budget) -> Forecast:
     return forecast_start(system, start, LOOSENESS * certifying_tolerance(error), budget)
 

@@ -34,6 +34,7 @@ MAX_SECONDS_PER_SITE = 0.05  # nominal, for one iteration
 USUAL_STATES = 16  # more than these get more time, and not fewer iterations
 RACE_AMPLITUDES, VECTOR_GAIN = 2**13, 3
 MAX_BULK_LAYERS = 27  # of a pattern that only vectors can afford
+LEAST_BOND = 8
 MAX_LAYERS = 64
 MAX_DEPTH = 3 * MAX_LAYERS
 
@@ -167,10 +168,19 @@ class Rehearsal:
         if isinstance(target, VectorTarget):
             work, size = VectorEngine.cost(sites, shape.layers)
             return work * target.count, size * target.count
-        bond = target.coarse(error).bond_dimension
-        if wide:
-            return wide_plan(sites, bond, wide)[1:]
-        return cheapest_plan(sites, bond, shape.layers, shape.rank)[1:]
+
+        def cost(bond: float) -> tuple[float, float]:
+            plan = (
+                wide_plan(sites, bond, wide)
+                if wide
+                else cheapest_plan(sites, bond, shape.layers, shape.rank)
+            )
+            return plan[1:]
+
+        # No target is built for a circuit that is far too dear whatever the bond.
+        if (least := cost(LEAST_BOND))[0] > 2 * MAX_SECONDS_PER_SITE * sites * NOMINAL_RATE:
+            return least
+        return cost(target.coarse(error).bond_dimension)
 
     def iteration_seconds(self, shape: Structure, sites: int) -> float:
         """The nominal time of an iteration, which is infinite if it does not fit in memory."""
