@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from benchmark_reach import lengths, neel, times
 from benchmark_targets import inputs, reading, rings
 from processes import (
     REPEATS,
@@ -50,6 +51,11 @@ RECORDS = {
         11: (5.24e-6, 2.2e-7),
     },
 }
+DEEP = {
+    "ising:n=50 --time 2": {13: (1.38e-6, 1e-8)},
+    "heisenberg:n=50 --time 0.25": {13: (1.73e-6, 3e-8), 21: (1.3e-8, 1e-10)},
+    "hubbard:sites=25 --time 0.3": {21: (1.06e-6, 1e-7)},
+}
 HUBBARD = {
     "hubbard:sites=25 --time 0.3": {5: (1.2e-2, 1.2e-2), 9: (2.14e-4, 1e-4), 13: (3.6e-5, 1e-5)}
 }
@@ -82,13 +88,17 @@ def records(settings: argparse.Namespace, published_rows: dict = RECORDS) -> Ite
                 "Best formula": f"{report['baseline']['equal_depth']['error']:.2e}",
                 "Published": f"{published:.2e}",
                 "Goal": f"{goal:.2e}",
-                "Error": f"{report['error']:.3e}",
+                "Error": f"{report['error']:.3e}" + " (bound)" * (report["error_kind"] == "bound"),
                 "Published / ours": f"{published / report['error']:.1f}",
             } | taken(run, settings)
 
 
 def hubbard(settings: argparse.Namespace) -> Iterator[Row]:
     return records(settings, HUBBARD)
+
+
+def deep(settings: argparse.Namespace) -> Iterator[Row]:
+    return records(settings, DEEP)
 
 
 def against_formulas(arguments: str, settings: argparse.Namespace) -> Row:
@@ -111,8 +121,8 @@ def native(settings: argparse.Namespace) -> Iterator[Row]:
 
 
 def chains(settings: argparse.Namespace) -> Iterator[Row]:
-    for name, (model, *times) in CHAINS.items():
-        for time, gate in ((time, gate) for time in times for gate in ("cz", "rzz")):
+    for name, (model, *both) in CHAINS.items():
+        for time, gate in ((time, gate) for time in both for gate in ("cz", "rzz")):
             figures = against_formulas(
                 f"{model} --time {time} --gate {gate} --error 1e-4", settings
             )
@@ -208,7 +218,10 @@ def peer(settings: argparse.Namespace) -> Iterator[Row]:
 # A child's peak memory counts this process's too, so the sections that raise that come last.
 SECTIONS = {
     section.__name__: section
-    for section in (speed, native, records, chains, inputs, hubbard, states, peer, rings, reading)
+    for section in (
+        *(speed, native, records, deep, chains, inputs, hubbard, states, times, lengths, neel),
+        *(peer, rings, reading),
+    )
 }
 
 
@@ -223,6 +236,8 @@ def main() -> None:
     parser.add_argument("--rqcopt-mpo", type=Path, help="a checkout of INMLe/rqcopt-mpo")
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that can run it")
     parser.add_argument("--peer-seconds", type=float, default=120)
+    parser.add_argument("--aqc-python", help="a Python with qiskit-addon-aqc-tensor[quimb-jax]")
+    parser.add_argument("--aqc-seconds", type=float, default=20, help="for each of its fits")
     settings = parser.parse_args()
     if unknown := set(settings.sections) - SECTIONS.keys():
         parser.error(f"unknown section {unknown.pop()}")
