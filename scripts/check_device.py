@@ -141,7 +141,7 @@ SECTIONS = {
     "targets": [target("ising:n=50", 2, 1e-6), target("heisenberg:n=50", 0.5, 1e-4)],
     "compiles": [
         compiled("ising:n=50", 2, gate="su4", depth=9),
-        compiled("ising:n=50", 2, gate="su4", depth=13),
+        compiled("ising:n=50", 2, gate="su4", depth=11),
     ],
 }
 
