@@ -22,6 +22,12 @@ NEAR = 2  # sites that swaps may move a qubit without harm to the bonds
 Piece = tuple[int, Circuit]  # a first site, and the blocks on the stretch that starts there
 
 
+def has_swaps(circuit: Circuit) -> bool:
+    """Whether a tenth of the blocks nearly exchange their qubits."""
+    nearest_product = np.linalg.svd(realigned(circuit.blocks @ SWAP), compute_uv=False)[:, 0]
+    return bool(np.mean(nearest_product > 1.9) > 0.1)
+
+
 def unswapped(circuit: Circuit) -> Circuit:
     """The same unitary with its swaps done by renaming, if they move qubits far and back again."""
     stripped = circuit.blocks @ SWAP

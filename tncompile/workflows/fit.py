@@ -18,6 +18,7 @@ from tncompile.engines.vectors import VectorEngine
 from tncompile.geometry.tangents import Tangents
 from tncompile.optimize.descent import Descent
 from tncompile.optimize.metric import FisherMetric
+from tncompile.targets.circuit_mpo import has_swaps
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import Target, fitting_tolerance
@@ -30,6 +31,7 @@ CONVERGED = 0.005  # the relative gain in that many iterations that counts as no
 HORIZON = 4  # a goal is out of reach if this many times the last gain would not get there
 MAX_ITERATIONS = 2000
 PLAIN_LAYERS, PLAIN_COST = 7, 1e-5  # the cost is that of a site
+SWAPPING_FACTOR, SWAPPING_DAMPING = 25, 0.015
 SAVE_SECONDS = 3  # between the states that a checkpoint gets
 
 Point = Ansatz | Template | Framed
@@ -86,6 +88,9 @@ def inverse_metric(point: Point, cost: float) -> Callable[[Array], Array]:
     damping = damping_at(cost, point.sites)
     if not point.circuit.is_chain:
         return Tangents.of(point).solver(damping)
+    # Swaps carry generators out of the metric's window, which leaves it less to be trusted.
+    if damping < SWAPPING_DAMPING and has_swaps(point.circuit):
+        damping = min(SWAPPING_FACTOR * damping, SWAPPING_DAMPING)
     metric = FisherMetric(point.circuit, point.generators, point.owners)
     if point.sharing is None:
         return metric.solver(damping)
@@ -186,8 +191,12 @@ class Fit[Moving: (Ansatz, Template, Framed)]:
         return math.log(max(self._costs[-1 - PATIENCE], LEAST_ERROR) / max(self.cost, LEAST_ERROR))
 
     @property
+    def _is_done(self) -> bool:
+        return self._stuck or self._descent.value < LEAST_ERROR
+
+    @property
     def converged(self) -> bool:
-        return self._stuck or self.gain < CONVERGED or self._descent.value < LEAST_ERROR
+        return self._is_done or self.gain < CONVERGED
 
     def can_reach(self, cost: float) -> bool:
         if self.cost <= cost:
@@ -200,8 +209,12 @@ class Fit[Moving: (Ansatz, Template, Framed)]:
         worthwhile: float = math.inf,
         iterations: int = MAX_ITERATIONS,
         watch: Callable[[Fit[Moving]], None] = lambda fit: None,
+        persist: bool = False,
     ) -> str:
-        """Go on until the cost is `enough` or cannot become `worthwhile`, and say why it ended."""
+        """Go on until the cost is `enough` or cannot become `worthwhile`, and say why it ended.
+
+        With `persist`, slow progress is not taken for the end.
+        """
         self._key = key = key_for(self._key) if self._key else None  # one for each run
         self._recall(key)
         budget = self._target.budget
@@ -210,9 +223,9 @@ class Fit[Moving: (Ansatz, Template, Framed)]:
             while True:
                 if self.cost <= enough:
                     return "goal met"
-                if self.converged:
+                if self._is_done if persist else self.converged:
                     return "converged"
-                if not self.can_reach(worthwhile):
+                if not (persist or self.can_reach(worthwhile)):
                     return "goal out of reach"
                 if self.iterations >= iterations:
                     return "iteration limit"

@@ -23,6 +23,7 @@ RANDOM_HEAT, MAX_RANDOM_HEATS = 24, 10
 NEW_BASIN = 0.7  # of the leader's cost: a start that cannot get there is heading for the same
 TYPICAL_ITERATIONS = 45  # that an entrant gets, on average
 HEAT_SECONDS = 5  # nominal; past this only the leader goes on, for as long again
+DEEP_LAYERS, PERSISTENCE = 16, 500  # past so many layers, iterations gain more than random starts
 OUTCLASSED = 20  # a block structure this far behind is not raced at greater depths
 # Structures are compared only once the leader is this near the target, and this deep.
 TELLING_COST, TELLING_DEPTH = 0.01, 7
@@ -158,6 +159,17 @@ class Race:
             if spent > seconds:
                 alive = alive[:1]
 
+    def _persist(self, depth: int, enough: float, iterations: float) -> Entrant:
+        """Layers that were added as padding sit on a saddle, and take long to come into play."""
+        standings = self.standings[depth]
+        kinds = {getattr(it.start, "scheme", None): it for it in reversed(standings)}
+        for entrant in sorted(kinds.values(), key=lambda it: it.fit.cost)[:LEAST_SURVIVORS]:
+            more = int(min(iterations / LEAST_SURVIVORS, PERSISTENCE))
+            if entrant.fit.cost < OUTCLASSED * standings[0].fit.cost:
+                entrant.fit.run(enough, iterations=entrant.fit.iterations + more, persist=True)
+        standings.sort(key=lambda entrant: entrant.fit.cost)
+        return standings[0]
+
     def _keeps_up(self, depth: int, kind: int) -> bool:
         leader, best = self._leader(depth, kind), self.standings[depth][0].fit.cost
         return leader is None or leader.fit.cost <= OUTCLASSED * best
@@ -198,6 +210,9 @@ class Race:
             int(iterations / TYPICAL_ITERATIONS / 2), 3 if iterations > TYPICAL_ITERATIONS else 0
         )
         yield heat(others[:count], min(worthwhile, 1.2 * leader.fit.cost))
+        if leader.start.shape.layers * leader.start.shape.rank > 4 * DEEP_LAYERS:
+            yield self._persist(depth, enough, iterations)
+            return
         model = next(it.start for it in standings if isinstance(it.start, Recipe))
         draws = model.variations(self._random)
         margin = NEW_BASIN if isinstance(self._rehearsal.system, Network) else 1
