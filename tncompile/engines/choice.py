@@ -14,10 +14,10 @@ from tncompile.engines.vectors import VectorEngine
 from tncompile.engines.wide import WideEngine
 from tncompile.targets.pairs import Pairs
 from tncompile.targets.states import MAX_VECTOR_QUBITS
+from tncompile.tensors.backend import current_backend
 from tncompile.tensors.mpo import Mpo
 from tncompile.tensors.mps import ket_bra
 
-BATCH_BYTES = 4e6  # for one cell of a batch of states, so that it stays in the cache
 WORK_PER_SITE = 1e6  # multiply-adds that take as long as the calls for a site, without a batch
 
 EngineType = type[SidewaysEngine] | type[RankTwoEngine] | type[DenseEngine]
@@ -69,7 +69,7 @@ def _operators(pairs: Pairs) -> list[Mpo]:
 
 def _sideways(pairs: Pairs, wiring: Circuit, _: float) -> Engine:
     size = SidewaysEngine.cost(2, pairs.outputs.bond_dimension, wiring.layers)[1]
-    batch = max(int(BATCH_BYTES / size), 1)
+    batch = max(int(current_backend().batch_bytes / size), 1)
     parts = (pairs[start : start + batch] for start in range(0, len(pairs), batch))
     return Batches([SidewaysEngine(_operators(part), wiring) for part in parts])
 

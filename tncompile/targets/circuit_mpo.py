@@ -23,9 +23,9 @@ Piece = tuple[int, Circuit]  # a first site, and the blocks on the stretch that 
 
 
 def has_swaps(circuit: Circuit) -> bool:
-    """Whether a tenth of the blocks nearly exchange their qubits."""
-    nearest_product = np.linalg.svd(realigned(circuit.blocks @ SWAP), compute_uv=False)[:, 0]
-    return bool(np.mean(nearest_product > 1.9) > 0.1)
+    """Whether a tenth of the blocks nearly exchange their qubits, with or without a sign."""
+    nearest_product = np.linalg.svd(realigned(circuit.blocks), compute_uv=False)[:, 0]
+    return bool(np.mean(nearest_product < 1.15) > 0.1)
 
 
 def unswapped(circuit: Circuit) -> Circuit:

@@ -107,7 +107,7 @@ class Verification(Report):
         evidence = self._evidence
         if (certificate := evidence.certificate).is_nil and not self.state:
             return Risks(certificate.measured, certificate.upper, np.zeros(self.qubits))
-        with own_machine():
+        with own_machine(device=self.options.get("device")):
             return evidence.judge.risks(evidence.circuit, evidence.certificate)
 
     @property
