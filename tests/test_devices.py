@@ -1,6 +1,5 @@
 """The kernels on other backends than the host's: JAX on the CPU, and a card if there is one."""
 
-import gc
 import sys
 import tracemalloc
 from contextlib import contextmanager
@@ -11,41 +10,26 @@ from scipy.linalg import expm
 
 import tncompile
 from tncompile.circuits.circuit import Circuit
-from tncompile.engines.dense import DenseEngine
-from tncompile.engines.protocol import shared_engine
 from tncompile.engines.rank_two import RankTwoEngine
 from tncompile.engines.sideways import SidewaysEngine
 from tncompile.engines.vectors import VectorEngine
 from tncompile.engines.wide import WideEngine
 from tncompile.errors import InputError, TooLargeError
-from tncompile.tensors.backend import FORK, HOST, Backend, current_backend, using
+from tncompile.tensors.backend import HOST, Backend, current_backend, split_matmul, using
 from tncompile.tensors.machine import Budget, in_halves, own_machine
 from tncompile.tensors.matrices import kron
-from tncompile.tensors.mpo import Mpo, from_dense, identity_mpo
+from tncompile.tensors.mpo import Mpo, from_dense
 from tncompile.tensors.product import multiply, overlap_with_product
 
 
 class Jax(Backend):
-    """Tracing holds a kernel to the rules of a card's recording."""
-
     def __init__(self):
         super().__init__("jax")
-        self.moved = 0
+        self.matmul, self.moved = split_matmul, 0
 
     def put(self, array):
         self.moved += 1
         return super().put(array)
-
-    def run(self, recordings, kernel, *arrays):
-        import jax
-
-        def traced(*arrays):
-            with FORK.set(lambda first, second: (first(), second())):
-                return kernel(*arrays)
-
-        return super().run(
-            recordings, recordings.setdefault(kernel.__name__, jax.jit(traced)), *arrays
-        )
 
 
 @contextmanager
@@ -136,22 +120,18 @@ def test_products(device):
 
 @pytest.mark.parametrize(
     ("left", "right"),
-    [((4, 4), (3, 4, 500)), ((2, 4, 9000), (2, 9000, 4)), ((33, 700), (3, 2, 700, 17))],
+    [((4, 4), (3, 4, 500)), ((2, 4, 9008), (9008, 4)), ((33, 700), (3, 2, 700, 17))],
 )
-def test_the_cards_matrix_product(left, right):
+def test_a_long_sum_is_split(left, right):
     random = np.random.default_rng(0)
     first, second = (random.normal(size=(*it, 2)) @ [1, 1j] for it in (left, right))
-    with on_card():
-        card = current_backend()
-        turned = (card.put(it.mT.copy()).mT for it in (first, second))
-        for factors in map(card.put, (first, second)), turned:
-            np.testing.assert_allclose(card.get(card.matmul(*factors)), first @ second, atol=1e-10)
+    np.testing.assert_allclose(split_matmul(first, second), first @ second, atol=1e-10)
 
 
 def test_a_full_card_is_a_clear_error():
     with pytest.raises(TooLargeError, match="card ran out of memory"), on_card():
         card = current_backend()
-        card.run({}, lambda one: [card.xp.empty(2**40, complex)], np.ones(1))
+        card.run(lambda one: [card.xp.empty(2**40, complex)], np.ones(1))
 
 
 def test_a_compile_on_the_card():
@@ -175,24 +155,6 @@ def test_threads_and_inner_jobs_stay_on_the_device():
         with own_machine(device="cpu"):
             assert current_backend() is HOST
     assert current_backend() is HOST
-
-
-def test_fits_share_an_engine_while_they_last():
-    random = np.random.default_rng(0)
-    circuit, target, built = brickwork(random, 4, 3), identity_mpo(4), []
-
-    def build(*arguments):
-        built.append(None)
-        return DenseEngine(*arguments)
-
-    engine = shared_engine(build, target, circuit)
-    assert shared_engine(build, target, circuit) is engine
-    assert shared_engine(build, identity_mpo(4), circuit) is not engine
-    assert shared_engine(build, target, brickwork(random, 4, 2)) is not engine
-    del engine
-    gc.collect()
-    shared_engine(build, target, circuit)
-    assert len(built) == 4
 
 
 @pytest.mark.parametrize("engine", [SidewaysEngine, RankTwoEngine])

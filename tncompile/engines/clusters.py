@@ -130,7 +130,7 @@ class Merger:
         for slot in range(len(factors) - 1, 0, -1):
             by_factors.append(matmul(by_product, products[slot - 1].mT))
             by_product = matmul(factors[slot].mT, by_product)
-        stacked = self._backend.stack([by_product, *by_factors[::-1]])
+        stacked = self._backend.xp.stack([by_product, *by_factors[::-1]])
         flat = stacked.swapaxes(0, 1).reshape(len(by_product), -1)
         found: Array = flat.take(self._places, axis=1).sum(axis=-1)
         return found.reshape(len(flat), -1, 4, 4)

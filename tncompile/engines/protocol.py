@@ -1,15 +1,11 @@
 """What every engine offers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Protocol
-from weakref import WeakValueDictionary
 
 import numpy as np
 
-from tncompile.circuits.circuit import Circuit
-from tncompile.tensors.backend import current_backend
 from tncompile.tensors.matrices import Array
-from tncompile.tensors.mpo import Mpo
 
 
 class Engine(Protocol):
@@ -42,23 +38,3 @@ class Batches:
         parts = zip(*(engine.environments(blocks) for engine in self._engines), strict=True)
         overlaps, environments = map(np.concatenate, parts)
         return overlaps, environments
-
-
-class _Shared(Batches):
-    def __init__(self, engine: Engine, target: Mpo) -> None:
-        super().__init__([engine])
-        self._target = target  # so that no other target takes its id
-
-
-_IN_USE = WeakValueDictionary[object, _Shared]()
-
-
-def shared_engine(build: Callable[[Mpo, Circuit], Engine], target: Mpo, wiring: Circuit) -> Engine:
-    """One engine for all fits of this target and wiring, such as the entrants of a race.
-
-    On a card they then replay one recording, which takes as long to make as many iterations.
-    """
-    key = build, id(target), wiring.pairs.tobytes(), current_backend()
-    if (engine := _IN_USE.get(key)) is None:
-        engine = _IN_USE[key] = _Shared(build(target, wiring), target)
-    return engine

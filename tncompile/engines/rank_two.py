@@ -12,8 +12,6 @@ meets a half from the near bond and one from the far bond in turn, and closes th
     bond ──U── bond
 """
 
-from typing import Any
-
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit
@@ -143,7 +141,7 @@ class _Half:
                 cotangent = matmul(step.T, cotangent)
             by_closing = matmul(by_matrix.reshape(4, -1), tensor.reshape(2, -1).T)
             found.append([by_closing, *by_steps[::-1]])
-        return [self._backend.stack(it) for it in zip(*found[::-1], strict=True)]
+        return [self._backend.xp.stack(it) for it in zip(*found[::-1], strict=True)]
 
 
 class RankTwoEngine:
@@ -153,7 +151,7 @@ class RankTwoEngine:
         sites, legs, self._middle = target.sites, _legs(wiring.layers), target.sites // 2
         work = self.cost(1, target.bond_dimension, wiring.layers)[0]
         self._threaded = work > THREADED_WORK
-        self._backend, self._recordings = backend_for(work * sites), dict[str, Any]()
+        self._backend = backend_for(work)
         # The halves lie on a grid (bond + 1, leg), with idle bonds beyond both ends.
         self._slots = wiring.bonds + 1, wiring.brick_layers // 2
         self._idle = np.zeros((2, sites + 1, legs, 2, 4), complex)
@@ -236,14 +234,12 @@ class RankTwoEngine:
     def overlaps(self, blocks: Array) -> Array:
         firsts, roots, seconds = self._cut(blocks)
         steps = self._steps(roots * firsts, roots * seconds)
-        return self._backend.run(self._recordings, self._there, *steps.matrices)[0]
+        return self._backend.run(self._there, *steps.matrices)[0]
 
     def environments(self, blocks: Array) -> tuple[Array, Array]:
         firsts, roots, seconds = self._cut(blocks)
         steps = self._steps(roots * firsts, roots * seconds)
-        overlaps, *found = self._backend.run(
-            self._recordings, self._there_and_back, *steps.matrices
-        )
+        overlaps, *found = self._backend.run(self._there_and_back, *steps.matrices)
         halves = zip(found[: len(found) // 2], found[len(found) // 2 :], strict=True)
         on_left, on_right = self._mirror(*steps.derivatives(*map(np.concatenate, halves)))
         rows, legs = self._slots  # the order of the sites is its own inverse

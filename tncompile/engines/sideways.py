@@ -18,7 +18,6 @@ arrays that depend on the target have a leading axis, which runs over a batch of
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -158,7 +157,7 @@ class SidewaysEngine:
         chains = [idle * shift + list(it.tensors) + idle * (sites - used) for it in targets]
         work = sum(self.cost(2, it.bond_dimension, layers)[0] for it in targets)
         self._threaded = work > THREADED_WORK
-        self._backend, self._recordings = backend_for(work * sites / 2), dict[str, Any]()
+        self._backend = backend_for(work)
         self._cells = (
             _cells(self._backend, chains, range(0, middle, 2)),
             _cells(self._backend, chains, range(sites - 2, middle - 1, -2)),
@@ -213,7 +212,7 @@ class SidewaysEngine:
 
     def _there_and_back(self, outer: Array, maps: Array) -> list[Array]:
         left, right, overlaps = self._sweep_inward(outer, maps, True)
-        stack = self._backend.stack
+        stack = self._backend.xp.stack
         first, second = side_by_side(
             lambda: [stack(it) for it in left.derivatives(right.boundary)],
             lambda: [stack(it) for it in right.derivatives(left.boundary)],
@@ -222,13 +221,11 @@ class SidewaysEngine:
         return [overlaps, *first, *second]
 
     def overlaps(self, blocks: Array) -> Array:
-        return self._backend.run(self._recordings, self._there, *self._laid_out(blocks)[2:])[
-            0
-        ].ravel()
+        return self._backend.run(self._there, *self._laid_out(blocks)[2:])[0].ravel()
 
     def environments(self, blocks: Array) -> tuple[Array, Array]:
         first, last, outer, maps = self._laid_out(blocks)
-        overlaps, *halves = self._backend.run(self._recordings, self._there_and_back, outer, maps)
+        overlaps, *halves = self._backend.run(self._there_and_back, outer, maps)
         cells, batch, layers = len(maps), len(overlaps), self._empty.shape[1]
         by_maps = np.empty((cells, layers, batch, 4, 4), complex)
         by_inner = np.concatenate(halves[1::2]).reshape(cells, -1, batch, 4, 4).mT

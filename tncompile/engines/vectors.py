@@ -11,7 +11,7 @@ change places, and each meets what the other has left behind.
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -97,7 +97,7 @@ class VectorEngine:
                 for it in (inputs, outputs)
             )
         backend = backend_for(MERGED_WORK * inputs.size * len(pairs))
-        self._backend, self._recordings = backend, dict[str, Any]()
+        self._backend = backend
         self._matmul, self._merger = backend.matmul, Merger(backend, plan.layout)
         self._kets = backend.put(np.ascontiguousarray(inputs, complex))
         self._bras = backend.put(plan.last_order(outputs.conj()).reshape(inputs.shape))
@@ -201,14 +201,14 @@ class VectorEngine:
             return found
 
         first, second = side_by_side(early, late, self._threaded)
-        found = self._backend.stack([self._merger.padded(it) for it in first + second])
+        found = self._backend.xp.stack([self._merger.padded(it) for it in first + second])
         found = found.reshape(len(found), self._count, -1, *found.shape[2:]).sum(axis=2)
         derivatives = self._merger.derivatives(factors, products, found.swapaxes(0, 1))
         return [self._overlaps(middle_kets, middle_bras), derivatives]
 
     def _run(self, kernel: Kernel, blocks: Array) -> list[Array]:
         flat = entries(blocks if len(blocks) else np.eye(4))
-        return self._backend.run(self._recordings, kernel, flat)
+        return self._backend.run(kernel, flat)
 
     def overlaps(self, blocks: Array) -> Array:
         return self._run(self._there, blocks)[0].ravel()

@@ -6,7 +6,7 @@ wire between a block that is in and one that is not.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -99,7 +99,7 @@ class WideEngine:
     def __init__(self, target: Mpo, wiring: Circuit) -> None:
         sites, middle, block = target.sites, target.sites // 2, np.empty((2, 2, 2, 2))
         backend = backend_for(self.cost(sites, target.bond_dimension, wiring.crossing)[0])
-        self._backend, self._recordings = backend, dict[str, Any]()
+        self._backend = backend
         segments = [0] * sites
         tensors: list[list[tuple[int | None, Array, list[Leg]]]] = [[] for _ in range(sites)]
         for index, pair in enumerate(wiring.pairs.tolist()):
@@ -148,12 +148,12 @@ class WideEngine:
         found = first | second
         return [
             overlaps,
-            self._backend.stack([found[it] for it in sorted(found)]) if found else blocks,
+            self._backend.xp.stack([found[it] for it in sorted(found)]) if found else blocks,
         ]
 
     def overlaps(self, blocks: Array) -> Array:
-        return self._backend.run(self._recordings, self._there, blocks)[0]
+        return self._backend.run(self._there, blocks)[0]
 
     def environments(self, blocks: Array) -> tuple[Array, Array]:
-        overlaps, found = self._backend.run(self._recordings, self._there_and_back, blocks)
+        overlaps, found = self._backend.run(self._there_and_back, blocks)
         return overlaps, found.reshape(1, -1, 4, 4)

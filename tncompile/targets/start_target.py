@@ -16,6 +16,7 @@ from tncompile.targets.forecast import HOPELESS, Forecast
 from tncompile.targets.pairs import Pairs
 from tncompile.targets.state_evolution import (
     MAX_STEPS,
+    PROBE_SITES,
     STEP_SHARE,
     forecast_trajectory,
     short_steps,
@@ -94,8 +95,12 @@ def forecast_start(system: System, state: Mps, tolerance: float, budget: Budget)
         return Forecast(None, size, work / NOMINAL_RATE)
     if isinstance(system, Network) and system.drive.pulses:
         system = system.with_parts(system.drive.sizes[None])
+    sites = system.sites
+    length = PROBE_SITES + (sites - PROBE_SITES) % system.period
+    if length < sites and (short := StartTarget(system, budget, state).shortened(length)):
+        system, state, tolerance = short.system, short.start, tolerance * math.sqrt(length / sites)
     states, count, bond = _trajectory(system, state, tolerance, budget)
-    return forecast_trajectory(states, count, bond, system.sites, 1) if count else HOPELESS
+    return forecast_trajectory(states, count, bond, sites, 1) if count else HOPELESS
 
 
 class StartTarget(Target):
@@ -115,7 +120,7 @@ class StartTarget(Target):
     def _advanced(self, before: Mps, rest: System, tolerance: float) -> Mps:
         return evolved(rest, before, tolerance, self.budget)
 
-    def shortened(self, sites: int) -> Target | None:
+    def shortened(self, sites: int) -> StartTarget | None:
         system, tensors = self.system.shortened(sites), self.prepared.tensors
         if system is None or self.start.bond_dimension > 1:
             return None

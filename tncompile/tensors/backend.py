@@ -4,6 +4,7 @@ Arrays pass between modules as numpy's. A kernel puts them on the backend, works
 and the backend's few functions, never writes into an array, and gets its results back.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,8 +14,9 @@ import numpy as np
 
 from tncompile.tensors.matrices import Array
 
+MOST_PARTS, SMALL_RESULT = 128, 1024
+
 Kernel = Callable[..., Sequence[Array]]
-Fork = Callable[[Callable[[], Any], Callable[[], Any]], tuple[Any, Any]]
 
 
 class Backend:
@@ -30,7 +32,6 @@ class Backend:
 
             self.xp = autoray.get_namespace(library)
         self.matmul: Callable[[Array, Array], Array] = self.xp.matmul
-        self.stack: Callable[[Sequence[Array]], Array] = self.xp.stack
 
     def put(self, array: Array) -> Array:
         moved: Array = self.xp.asarray(array)
@@ -39,20 +40,26 @@ class Backend:
     def get(self, array: Array) -> Array:
         return np.asarray(array)
 
-    def run(self, recordings: dict[str, Any], kernel: Kernel, *arrays: Array) -> list[Array]:
-        """kernel(*arrays), from host arrays to host arrays.
-
-        A backend may record the kernel's operations, keep them in `recordings` under its name, and
-        replay them. So a kernel takes the same shapes each time, never looks at a value, moves
-        nothing to or from the host, and multiplies and stacks only with `matmul` and `stack`.
-        """
+    def run(self, kernel: Kernel, *arrays: Array) -> list[Array]:
+        """kernel(*arrays), from host arrays to host arrays."""
         return [self.get(it) for it in kernel(*map(self.put, arrays))]
+
+
+def split_matmul(first: Array, second: Array) -> Array:
+    """first @ second. A long sum with a small result would keep one unit of a card busy, so it is
+    cut into a batch of short ones."""
+    (rows, length), columns = first.shape[-2:], second.shape[-1]
+    parts = math.gcd(length, MOST_PARTS)
+    if rows * columns > SMALL_RESULT or length < 16 * MOST_PARTS or parts < 4:
+        whole: Array = first @ second
+        return whole
+    lefts = first.reshape(*first.shape[:-1], parts, -1).swapaxes(-3, -2)
+    total: Array = (lefts @ second.reshape(*second.shape[:-2], parts, -1, columns)).sum(axis=-3)
+    return total
 
 
 HOST = Backend()
 _CURRENT = ContextVar("backend", default=HOST)
-# While a kernel is being recorded, this takes the place of a second thread.
-FORK = ContextVar[Fork | None]("fork", default=None)
 
 
 def current_backend() -> Backend:

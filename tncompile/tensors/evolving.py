@@ -5,9 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tncompile.tensors.machine import in_halves
 from tncompile.tensors.matrices import Array, dagger
 from tncompile.tensors.mpo import Mpo
-from tncompile.tensors.truncation import truncated_svd
+from tncompile.tensors.truncation import leading_rows, truncated_svd
+
+THREADED_BOND = 20
 
 
 class Evolving:
@@ -23,23 +26,31 @@ class Evolving:
         for tensor in self.tensors[:-1]:
             self.values.append(np.sqrt(self.values[-1] ** 2 @ (abs(tensor) ** 2).sum(axis=(1, 2))))
 
+    def _apply_block(self, bond: int, block: Array, max_discarded: float) -> float:
+        left, right = self.tensors[bond : bond + 2]
+        inputs = left.shape[2]
+        pair = left.reshape(-1, len(right)) @ right.reshape(len(right), -1)
+        pair = pair.reshape(len(left), 2, inputs, 2, -1).swapaxes(2, 3)
+        pair = block @ pair.reshape(len(left), 4, -1)
+        pair = pair.reshape(len(left), 2, 2, inputs, -1).swapaxes(2, 3)
+        pair = pair.reshape(2 * inputs * len(left), -1)
+        weighted = np.repeat(self.values[bond], 2 * inputs)[:, None] * pair
+        values, rows, discarded = leading_rows(weighted, max_discarded)
+        norm, rank = np.linalg.norm(values), len(values)
+        self.tensors[bond] = (pair @ dagger(rows) / norm).reshape(-1, 2, inputs, rank)
+        self.tensors[bond + 1] = rows.reshape(rank, 2, inputs, -1)
+        self.values[bond + 1] = values / norm
+        return discarded
+
     def apply_layer(self, bonds: Array, blocks: Array, tolerance: float) -> None:
-        discarded, inputs = 0.0, self.tensors[0].shape[2]
-        for bond, block in zip(bonds.tolist(), blocks, strict=True):
-            left, right = self.tensors[bond : bond + 2]
-            pair = left.reshape(-1, len(right)) @ right.reshape(len(right), -1)
-            pair = pair.reshape(len(left), 2, inputs, 2, -1).swapaxes(2, 3)
-            pair = block @ pair.reshape(len(left), 4, -1)
-            pair = pair.reshape(len(left), 2, 2, inputs, -1).swapaxes(2, 3)
-            pair = pair.reshape(2 * inputs * len(left), -1)
-            weighted = np.repeat(self.values[bond], 2 * inputs)[:, None] * pair
-            split = truncated_svd(weighted, tolerance**2 / len(bonds))
-            norm, rank = np.linalg.norm(split.values), len(split.values)
-            self.tensors[bond] = (pair @ dagger(split.right) / norm).reshape(-1, 2, inputs, rank)
-            self.tensors[bond + 1] = split.right.reshape(rank, 2, inputs, -1)
-            self.values[bond + 1] = split.values / norm
-            discarded += split.discarded
-        self.deviation += math.sqrt(discarded)
+        def apply(index: int) -> float:
+            return self._apply_block(int(bonds[index]), blocks[index], tolerance**2 / len(bonds))
+
+        large = self.bond_dimension * self.tensors[0].shape[2] >= THREADED_BOND
+        numbers = range(len(bonds))
+        self.deviation += math.sqrt(
+            sum(in_halves(apply, numbers) if large else map(apply, numbers))
+        )
 
     def apply_operators(self, operators: Sequence[tuple[int, Mpo]], tolerance: float) -> None:
         """Unitaries on stretches that do not overlap, each by its first site and to `tolerance`."""

@@ -17,7 +17,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from tncompile.errors import InputError
-from tncompile.tensors.backend import FORK, HOST, using
+from tncompile.tensors.backend import HOST, using
 
 # Complex multiply-adds a second on one core. It turns counted work into nominal seconds, so that
 # effort is shared out without reading a clock and a seed always gives the same circuit.
@@ -29,8 +29,6 @@ def side_by_side[First, Second](
     first: Callable[[], First], second: Callable[[], Second], threaded: bool = True
 ) -> tuple[First, Second]:
     """Run two independent jobs, on two threads if asked. The results are the same either way."""
-    if fork := FORK.get():
-        return fork(first, second)
     if not threaded:
         return first(), second()
     with ThreadPoolExecutor(1) as pool:

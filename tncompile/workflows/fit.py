@@ -14,7 +14,6 @@ from tncompile.engines.choice import circuit_pair_plan, circuit_plan, exact_engi
 from tncompile.engines.costs import Cost, GlobalCost, LocalCost
 from tncompile.engines.deep import DeepEngine
 from tncompile.engines.layerwise import LayerwiseEngine
-from tncompile.engines.protocol import shared_engine
 from tncompile.engines.vectors import VectorEngine
 from tncompile.geometry.tangents import Tangents
 from tncompile.optimize.descent import Descent
@@ -56,7 +55,7 @@ def cost_for(target: Training, point: Point, error: float) -> Cost:
         plan = circuit_plan(circuit, mpo.bond_dimension, point.rank)
         deep_work = DeepEngine.cost(circuit.sites, mpo.bond_dimension, circuit.layers)[0]
         if plan.work <= deep_work or not circuit.is_chain:
-            return GlobalCost(shared_engine(plan.engine, mpo, circuit), circuit.sites)
+            return GlobalCost(plan.engine(mpo, circuit), circuit.sites)
         deep = DeepEngine(mpo, circuit, fitting_tolerance(error), target.budget, exact_engine)
         return GlobalCost(deep, circuit.sites)
     if isinstance(target, VectorTarget):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.network import Network, System
@@ -26,6 +27,7 @@ LONG_SECONDS, SLICE_SECONDS, JUDGE_SECONDS = 12.0, 0.3, 0.6  # nominal, for each
 LEAST_ANGLE = 0.04  # of a slice's strongest coupling: a bound from shorter ones is useless
 LEAST_LAYERS = 12  # of a slice of a circuit
 FEW_SITES_ANGLE = 2.0  # a slice's summed couplings on a bond, where bonds cannot tell
+FIRST_ANGLE = 4.0  # the same, where the search for their number begins
 USUAL_SITES = 50
 COMFORTABLE = {"su4": 10, "rzz": 17, "cz": 22}  # the depth of a slice that is quick to fit
 DEEP_LIMIT = 3.5  # so many times that depth is never fitted in one piece
@@ -65,6 +67,11 @@ def _excess(system: System, count: int, budget: Budget, bond: float, seconds: fl
     return max(excess, (4 * expected.memory / budget.memory) ** (1 / 16))
 
 
+def _few_sites(system: System) -> int:
+    """Up to so many, a target of any time is affordable."""
+    return MAX_DENSE if isinstance(system, Chain) else MAX_VECTOR_QUBITS
+
+
 def _most_slices(system: System, options: Options) -> int:
     if options.state or options.worst_case or not is_divisible(system):
         return 1
@@ -76,15 +83,16 @@ def _most_slices(system: System, options: Options) -> int:
 def slice_count(system: System, options: Options, budget: Budget) -> int:
     """The fewest slices that are quick to fit, at least two; or one, if there are none such."""
     most, angle = _most_slices(system, options), _angle(system)
-    count = 2
-    if system.sites <= (MAX_DENSE if isinstance(system, Chain) else MAX_VECTOR_QUBITS):
+    if system.sites <= _few_sites(system):
         count = max(2, math.ceil(angle / FEW_SITES_ANGLE))
     else:
-        while (
-            count <= most
-            and (excess := _excess(system, count, budget, SLICE_BOND, SLICE_SECONDS)) > 1
-        ):
-            count = max(count + 1, int(count * min(excess**1.5, 2.5 if count < 50 else 10)))
+        excess = cache(lambda count: _excess(system, count, budget, SLICE_BOND, SLICE_SECONDS))
+        count = max(2, int(angle / FIRST_ANGLE))
+        while count > 2 and excess(count) <= 1:
+            count = max(count // 2, 2)
+        while count <= most and excess(count) > 1:
+            check_blocks(count * system.sites * LEAST_BLOCKS_PER_SITE)
+            count = max(count + 1, int(count * min(excess(count) ** 1.5, 2.5)))
     if options.depth is not None and not options.error:
         count = max(count, min(math.ceil((options.depth - 1) / COMFORTABLE[options.gate]), most))
     if (
@@ -105,8 +113,7 @@ def slice_count(system: System, options: Options, budget: Budget) -> int:
 
 def planned_slices(system: System, options: Options, budget: Budget) -> int:
     """One, unless the time is too long to be fitted whole."""
-    few = MAX_DENSE if isinstance(system, Chain) else MAX_VECTOR_QUBITS
-    if _most_slices(system, options) < 2 or system.sites <= few:
+    if _most_slices(system, options) < 2 or system.sites <= _few_sites(system):
         return 1
     if (
         not (options.error or options.gate_error)
