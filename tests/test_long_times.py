@@ -179,6 +179,17 @@ def test_a_stretched_circuit_is_within_its_deviation(budget):
     assert distance(earlier, reference) <= earlier.deviation + 1e-6
 
 
+def test_a_pattern_of_three_sites_is_found(budget):
+    terms = [("ZZ", [k, k + 1], (1, 0.5, 0.2)[k % 3]) for k in range(82)]
+    hamiltonian = operator(terms + [("X", [k], 0.7) for k in range(83)], 83)
+    system = read_problem(hamiltonian, Options(time=0.5)).system
+    found = evolving.evolution_mpo(system, 1e-3, budget)
+    assert system.period == 6 and len(set(map(id, found.tensors))) < 50
+    assert distance(found, evolving._whole_mpo(system, 5e-5, budget)) <= found.deviation
+    result = tncompile.compile(hamiltonian, 0.5, gate="rzz")
+    assert result.met and 2 * result.two_qubit_depth <= result.baseline.equal_error.two_qubit_depth
+
+
 def test_a_long_pattern_is_as_good_as_a_short_one():
     long = tncompile.compile("ising:n=101", 0.5, gate="su4", error=2e-3)
     again = tncompile.verify("ising:n=101,disorder=1e-12", long.to_qasm(), 0.5)

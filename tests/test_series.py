@@ -53,6 +53,13 @@ def test_a_time_dependent_series():
         check_against(result, evolution(coupling, np.sin(moment)))
 
 
+def test_a_state_follows_each_times_own_layout():
+    bonds = operator([("XX", [0, 2], 1), ("XX", [2, 1], 0.5), ("XX", [1, 3], 0.7)], 4)
+    series = tncompile.compile([(bonds, np.cos)], times=[0, 0.5], state="1100")
+    for moment, result in zip(series.times, series, strict=True):
+        check_state(result, bonds, np.sin(moment), bits("1100"))
+
+
 def test_the_command_fills_a_folder(tmp_path, capsys):
     folder = tmp_path / "curve"
     job = ["compile", "ising:n=3", "--times", "0.25,1,1", "--error", "0.01"]

@@ -1,11 +1,14 @@
 """A Hamiltonian with nearest-neighbour couplings on an open chain."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
 
 import numpy as np
 
 from tncompile.tensors.matrices import Array, from_pauli_pairs, sum_over_bonds
+
+PERIODS = (2, 4, 6, 8)  # of the patterns that are looked for. A brickwork makes them even.
+ENDS = 3  # sites at each end that need not keep to the pattern
 
 
 def repeat_middle(short: int, long: int, period: int = 2) -> Array:
@@ -27,7 +30,6 @@ class Chain:
 
     couplings: Array
     fields: Array
-    period: ClassVar[int] = 2  # of the patterns that are looked for
 
     @property
     def sites(self) -> int:
@@ -54,9 +56,18 @@ class Chain:
     def scaled(self, factor: float) -> Chain:
         return Chain(factor * self.couplings, factor * self.fields)
 
-    def shortened(self, sites: int) -> Chain | None:
-        """The chain with its middle cut out, if that only repeats a pattern of two sites."""
-        source = repeat_middle(sites, self.sites)
+    @cached_property
+    def period(self) -> int:
+        """That of the pattern in the chain's middle, or two if it has none."""
+        inner = [it[ENDS:-ENDS] for it in (self.couplings, self.fields)]
+        repeating = (p for p in PERIODS if all(np.array_equal(it[p:], it[:-p]) for it in inner))
+        return next((period for period in repeating if 3 * period < self.sites), 2)
+
+    def shortened(self, sites: int, period: int | None = None) -> Chain | None:
+        """The chain with its middle cut out, if that only repeats a pattern."""
+        if (self.sites - sites) % (period := period or self.period):
+            return None
+        source = repeat_middle(sites, self.sites, period)
         _, kept = np.unique(source, return_index=True)
         short = Chain(self.couplings[kept[:-1]], self.fields[kept])
         same = np.array_equal(short.fields[source], self.fields)

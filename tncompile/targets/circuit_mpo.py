@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit, fuse
-from tncompile.circuits.network import PERIOD
-from tncompile.tensors.bulk import from_bulk
+from tncompile.hamiltonians.chain import PERIODS
+from tncompile.tensors.bulk import FIRST_SITES, from_bulk
 from tncompile.tensors.evolving import Evolving
 from tncompile.tensors.machine import Budget, side_by_side
 from tncompile.tensors.matrices import SWAP, Array, realigned
@@ -143,7 +143,11 @@ def circuit_factors(circuit: Circuit, tolerance: float, budget: Budget) -> tuple
     product, by far the dearest, is left undone: an overlap does not need it.
     """
     circuit = unswapped(circuit)
-    layers, period = circuit.brick_layers, 2 if circuit.is_chain else PERIOD
+    layers, sites = circuit.brick_layers, circuit.sites
+    shorter = (
+        it for it in PERIODS if sites > 2 * FIRST_SITES and circuit.shortened(sites - 2 * it, it)
+    )
+    period = next(shorter, 0)
 
     def half(early: bool) -> Mpo | None:
         def build(sites: int, tolerance: float) -> Mpo | None:
@@ -156,7 +160,7 @@ def circuit_factors(circuit: Circuit, tolerance: float, budget: Budget) -> tuple
 
         return from_bulk(build, circuit.sites, period, tolerance / 2)
 
-    if (later := half(False)) and (earlier := half(True)):
+    if period and (later := half(False)) and (earlier := half(True)):
         return later, earlier
     slices = time_slices(circuit, tolerance / 2, SLICE_BOND)
     share = max(tolerance - sum(part.deviation for part in slices), tolerance / 4) / 2

@@ -124,7 +124,7 @@ class StartTarget(Target):
         system, tensors = self.system.shortened(sites), self.prepared.tensors
         if system is None or self.start.bond_dimension > 1:
             return None
-        image = repeat_middle(sites, self.system.sites, system.period)
+        image = repeat_middle(sites, self.system.sites, self.system.period)
         short = tuple(tensors[site] for site in np.unique(image, return_index=True)[1])
         alike = all(
             abs(np.vdot(short[k], it)) > 1 - 1e-12 for k, it in zip(image, tensors, strict=True)

@@ -64,7 +64,7 @@ def from_bulk(
 
     `build(sites, tolerance)` gives the MPO at any length, or None if it has no such pattern.
     """
-    length = FIRST_SITES
+    length = FIRST_SITES + 3 * max(period - 4, 0)
     while LEAST_GAIN * (length := length + (sites - length) % period) <= sites:
         share = 0.6 * tolerance * math.sqrt((length - EDGE_SITES) / sites)
         # A phase is off by only the square of a deviation.

@@ -86,7 +86,9 @@ class Attempts:
             return False
         if rehearsal.system.sites >= LONG_SITES:
             return self.race.drop(entrant.start.shape.kind, depth)
-        self._rehearse(rehearsal.lengthened())
+        if not (longer := rehearsal.lengthened()).shapes(depth):
+            return False
+        self._rehearse(longer)
         return True
 
     def _on_whole(self, entrant: Entrant) -> Ansatz:

@@ -16,7 +16,7 @@ from tncompile.workflows.fit import Fit, Training
 from tncompile.workflows.job import Job
 from tncompile.workflows.rehearsal import MAX_SECONDS_PER_SITE, Rehearsal, Structure, step_seconds
 
-MEDIUM_SITES, VECTOR_SITES = 28, 16
+MEDIUM_SITES = 28
 LEAST_GAIN = 2.2  # how many times longer than the medium chain the whole must be
 CHEAPER = 6  # how many times cheaper an iteration on vectors must be, for them to go first
 VECTOR_SECONDS = 60  # nominal
@@ -41,7 +41,7 @@ def stretched_fit[Point: (Ansatz, Framed)](
     medium = stand_in(MEDIUM_SITES) if whole.sites >= LEAST_GAIN * MEDIUM_SITES else None
     sites = medium.system.sites if medium else whole.sites
     seconds = rehearsal.iteration_seconds(shape, sites)
-    if short := stand_in(VECTOR_SITES):
+    if rehearsal.vector_sites and (short := stand_in(rehearsal.vector_sites)):
         work = VectorEngine.cost(short.system.sites, shape.layers)[0]
         quick = work / NOMINAL_RATE + step_seconds(shape, short.system.sites)
         too_dear = seconds > MAX_SECONDS_PER_SITE * sites

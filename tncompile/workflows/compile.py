@@ -75,11 +75,12 @@ def compile(
         problems = (
             read_series(target, options, listed) if listed else [read_problem(target, options)]
         )
-        start = None if state is None else read_start(state, problems[0].layout, budget)
+        layouts = () if state is None else dict.fromkeys(it.layout for it in problems)
+        starts = {layout: read_start(state, layout, budget) for layout in layouts}
         outputs = check_folder(output, listed) if listed else [output]
         check_outputs([*outputs, report, checkpoint], [target, coupling, state])
-        with checkpointed(checkpoint, lambda: (problems, start, _settings(options))):
-            solver = Solver(describe(target), start, options, budget, None if quiet else progress)
+        with checkpointed(checkpoint, lambda: (problems, [*starts.values()], _settings(options))):
+            solver = Solver(describe(target), starts, options, budget, None if quiet else progress)
             result = solve_series(solver, problems, listed) if listed else solver.solve(problems[0])
         result.write(output, report)
     return result

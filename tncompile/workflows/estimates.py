@@ -130,14 +130,14 @@ class Estimates:
     def _on_chain(self, chain: Chain, gate: str, conserving: bool) -> None:
         present = Chain(1.0 * (chain.couplings != 0), 1.0 * (chain.fields != 0))
         sites = WINDOW + chain.sites % 2
-        alike = chain.sites > sites and present.shortened(sites) is not None
+        alike = chain.sites > sites and present.shortened(sites, 2) is not None
         sample = chain.window(0, sites) if alike else chain
         self.ladders = _ladders(
             sample, splittings(chain, conserving), gate, chain.sites / sample.sites
         )
         if chain.sites <= WINDOW:
             self._terms, self.slack = [(1.0, _Window(chain))], 1.001
-        elif chain.shortened(WINDOW + chain.sites % 2):
+        elif chain.shortened(WINDOW + chain.sites % 2, 2):
             # What two more sites add to a window, they add to the chain.
             cells = (chain.sites - WINDOW) / 2
             long, short = (_Window(chain.window(0, sites)) for sites in (WINDOW, WINDOW - 2))

@@ -128,7 +128,11 @@ class Fit[Moving: (Ansatz, Template, Framed)]:
         )
         self._costs = [self.cost]
         self._stuck = self._recalled = False
-        self._key = key_for("fit", target.system, ansatz) if isinstance(ansatz, Ansatz) else None
+        self._key = (
+            key_for("fit", type(target).__name__, target.system, ansatz)
+            if isinstance(ansatz, Ansatz)
+            else None
+        )
 
     def _recall(self, key: str | None) -> None:
         """Go to where this run ended or was killed, if the checkpoint has it."""

@@ -83,6 +83,8 @@ def _most_slices(system: System, options: Options) -> int:
 def slice_count(system: System, options: Options, budget: Budget) -> int:
     """The fewest slices that are quick to fit, at least two; or one, if there are none such."""
     most, angle = _most_slices(system, options), _angle(system)
+    if most < 2:
+        return 1
     if system.sites <= _few_sites(system):
         count = max(2, math.ceil(angle / FEW_SITES_ANGLE))
     else:

@@ -174,7 +174,7 @@ def choose_methods(job: Job, error: float, fitting: bool = True) -> None:
         return _choose_for_state(job, job.training, error)
     if isinstance(chain, Network):
         return _choose_for_network(job, chain, error)
-    if options.tied and chain.sites > 4 and not chain.shortened(4 + chain.sites % 2):
+    if options.tied and chain.sites > 4 and not chain.shortened(4 + chain.sites % 2, 2):
         raise InputError("--tied needs a uniform chain, or one that repeats every two qubits")
     if (options.samples or 0) > SAMPLE_LIMIT:
         raise TooLargeError(f"{options.samples} samples is past the limit of {SAMPLE_LIMIT}")

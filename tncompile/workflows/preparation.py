@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -30,12 +31,9 @@ ITERATIONS, HOPEFUL_COST = 60, 0.3
 
 def _allowed(system: System, options: Options) -> Network:
     """The edges that a preparation may use. By default they include a chain's idle bonds."""
-    if isinstance(system, Network) and options.coupling is not None:
-        return system
-    network, line = as_network(system), [(k, k + 1) for k in range(system.sites - 1)]
     if isinstance(system, Chain) and options.coupling in (None, "line"):
-        return replace(network, edges=tuple(line))
-    return network
+        return replace(as_network(system), edges=tuple(pairwise(range(system.sites))))
+    return as_network(system)
 
 
 def _fitted(

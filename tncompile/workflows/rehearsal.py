@@ -17,6 +17,7 @@ from tncompile.engines.vectors import VectorEngine
 from tncompile.hamiltonians.chain import Chain
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
+from tncompile.targets.states import MAX_VECTOR_QUBITS
 from tncompile.targets.target import Target
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
@@ -26,6 +27,7 @@ from tncompile.workflows.job import Job
 
 SHORT_SITES = 10  # on 8, starts finish in another order than on a long chain
 LONG_SITES = 16
+FREE_SITES = 3  # at least, on each side of the cell that is repeated
 BLIND_SITES = 5
 WINDOW_HOPE = 0.35  # the rest of a chain can be much easier than its hardest stretch
 # Nominal times of the metric and the step, beside the engine's work.
@@ -65,6 +67,7 @@ class Rehearsal:
 
     def __init__(self, job: Job, expected_error: float, sites: int = SHORT_SITES) -> None:
         self._job, self._expected_error, whole = job, expected_error, job.system
+        sites = max(sites, whole.period + 2 * FREE_SITES)
         sites += (whole.sites - sites) % whole.period
         pattern = whole.shortened(sites) if sites < whole.sites else None
         # A window tells little about a network that is not much larger.
@@ -95,6 +98,16 @@ class Rehearsal:
         self.scale = whole.load() / load if load else whole.sites / self.system.sites
         self.hope = 1.0 if self.is_whole or self.is_pattern else WINDOW_HOPE
         self.expected = expected_error / self.scale
+
+    @property
+    def vector_sites(self) -> int | None:
+        """The length of a pattern's next stand-in, if vectors can hold one."""
+        whole = self._job.system
+        sites = max(LONG_SITES, self.system.sites + 1)
+        sites += (whole.sites - sites) % whole.period
+        return (
+            sites if self.is_pattern and sites <= min(MAX_VECTOR_QUBITS, whole.sites - 1) else None
+        )
 
     def lengthened(self) -> Rehearsal:
         return Rehearsal(self._job, self._expected_error, LONG_SITES)
@@ -198,18 +211,13 @@ class Rehearsal:
             if job.options.ansatz == "trotter" and isinstance(job.system, Chain)
             else block_shapes(depth, job.options.gate, job.conserving)
         )
-        stretchable = self.is_pattern and sites > LONG_SITES + job.system.period
+        stretchable = self.vector_sites and (isinstance(self.system, Chain) or self.system.on_line)
         return [
             shape
             for shape in shapes
-            if (stretchable and shape.layers * shape.rank <= 4 * MAX_BULK_LAYERS and self._is_local)
+            if (stretchable and shape.layers * shape.rank <= 4 * MAX_BULK_LAYERS)
             or (
                 shape.layers <= MAX_LAYERS
                 and self.iteration_seconds(shape, sites) <= MAX_SECONDS_PER_SITE * sites
             )
         ]
-
-    @property
-    def _is_local(self) -> bool:
-        """Whether the metric is banded, which a deep fit needs."""
-        return isinstance(self.system, Chain) or self.system.on_line

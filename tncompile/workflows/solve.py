@@ -1,6 +1,6 @@
 """From a problem to its result, one time of a series after another."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -13,6 +13,7 @@ from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
+from tncompile.tensors.mps import Mps
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.contest import best_circuit, best_of
 from tncompile.workflows.job import Candidate, Job, Progress
@@ -29,64 +30,72 @@ from tncompile.workflows.slices import Slices
 from tncompile.workflows.start import Start, made_by, on_start, zeros
 from tncompile.workflows.worst_case import MAX_QUBITS, dense_target, flattened
 
+FLOOR_ERROR = 1e-7  # a bound above it is wide for another reason than rounding
 LARGE_ERROR = 0.1  # that a series at a fixed depth is taken to end at
 
 
 class Solver:
-    """Keeps what the times of a series share: the preparation, the last target and its fit."""
+    """Keeps what the times of a series share: the preparation, the last target and its fit.
+
+    `starts` holds the start state, if there is one, for each layout.
+    """
 
     def __init__(
         self,
         name: str,
-        start: Start | None,
+        starts: Mapping[tuple[int, ...], Start],
         options: Options,
         budget: Budget,
         on_progress: Callable[[Progress], None] | None,
     ) -> None:
         self.options, self.budget = options, budget
-        self._name, self._start, self._on_progress = name, start, on_progress
-        self._opening: Circuit | None = None
+        self._name, self._starts, self._on_progress = name, starts, on_progress
+        self._openings: dict[tuple[int, ...], tuple[Circuit, Mps]] = {}
         self._target: Target | None = None
         self._lead: Lead | None = None
 
-    def _job(self, system: System) -> Job:
-        job = Job.on_operator(Target(system, self.budget), self.options, self._on_progress)
-        if not self._start:
-            return job
-        if not self._opening:
+    def _job(self, problem: Problem) -> tuple[Job, Circuit | None]:
+        """The job, and the preparation that comes before its circuit."""
+        system, options, budget = problem.system, self.options, self.budget
+        job = Job.on_operator(Target(system, budget), options, self._on_progress)
+        if not (start := self._starts.get(problem.layout)):
+            return job, None
+        if problem.layout not in self._openings:
             job.tell("preparing the start state")
-            self._opening = preparation(self._start, system, self.options, self.budget)
-            self._prepared = made_by(self._opening, zeros(system.sites), self.budget)
-        if (depth := self.options.depth) is not None:
-            spare = depth - native_depth(self._opening, self.options.gate)
-            job.options = replace(self.options, depth=spare)
-        return on_start(job, self._start, self._prepared)
+            opening = preparation(start, system, options, budget)
+            self._openings[problem.layout] = opening, made_by(opening, zeros(system.sites), budget)
+        opening, prepared = self._openings[problem.layout]
+        if options.depth is not None:
+            job.options = replace(
+                options, depth=options.depth - native_depth(opening, options.gate)
+            )
+        return on_start(job, start, prepared), opening
 
     def require_room(self, problem: Problem) -> None:
         """Refuse a start state that this problem would entangle too much."""
-        if self._start:
-            choose_methods(self._job(problem.system), self.options.error or LARGE_ERROR)
+        if self._starts:
+            choose_methods(self._job(problem)[0], self.options.error or LARGE_ERROR)
 
     def solve(self, problem: Problem, since: System | None = None, headroom: float = 1) -> Result:
         """`since` is the evolution from the last problem to this one, if it follows that."""
-        job = self._job(problem.system)
+        job, opening = self._job(problem)
         target = job.training
         assert isinstance(target, Target)
         target.headroom = headroom
         if since and self._target:
             target.earlier, job.lead, self._target.earlier = (self._target, since), self._lead, None
         given = given_circuit(job)
-        best, figures, reason = _search(job, given, self._opening)
+        best, figures, reason = _search(job, given, opening)
         depths = [depth for depth in job.leads if depth >= best.depth]
         self._target, self._lead = target, job.leads[min(depths)] if depths else None
         worst = (
             spectral_distance(dense_target(job), best.circuit) if self.options.worst_case else None
         )
-        if self._start and self._opening:
-            job, best = with_preparation(job, self._opening, best)
+        if opening:
+            job, best = with_preparation(job, opening, best)
             job.options, problem = (
                 self.options,
-                replace(problem, phase=problem.phase + self._start.phase),
+                replace(problem, phase=problem.phase + self._starts[problem.layout].phase),
             )
         fields = outcome(job, problem, best, self._name, figures, reason, self.options.state)
         fields["input_depth"], fields["worst_case_error"] = given and given.depth, worst
@@ -96,7 +105,12 @@ class Solver:
 
 def _outgrew_the_search(job: Job, best: Candidate) -> bool:
     """Whether the circuit may be deeper than any fit that was tried on the whole time."""
-    if job.budget.stopped or not job.attempts or best.certificate.at_floor:
+    if (
+        job.budget.stopped
+        or not job.attempts
+        or best.certificate.at_floor
+        or best.ansatz == "trotter"
+    ):
         return False
     options, shapes = job.options, job.attempts.rehearsal.shapes
     if options.error and best.meets(options.error):
@@ -160,6 +174,6 @@ def _stop_reason(options: Options, best: Candidate) -> str:
         return best.stop_reason
     if options.error and best.meets(options.error):
         return "goal met"
-    if best.certificate.at_floor:
+    if best.certificate.at_floor and best.certificate.upper < FLOOR_ERROR:
         return "precision limit"
     return "best formula" if best.formula else best.stop_reason
