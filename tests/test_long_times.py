@@ -75,6 +75,13 @@ def test_slices_keep_to_a_depth(sliced):
     assert result.two_qubit_depth == 10 >= result.baseline.equal_depth.two_qubit_depth
 
 
+def test_a_large_goal_and_no_depth(sliced):
+    sliced(3)
+    assert tncompile.compile(ising(4), 1.2, error=0.1, gate="su4").met
+    sliced(3, bound=False)
+    assert tncompile.compile("ising:n=4,g=0,h=0", 0.5, depth=1).two_qubit_depth == 0
+
+
 def test_slices_are_judged_whole_where_that_is_affordable(sliced):
     sliced(2, bound=False)
     result = tncompile.compile(ising(5), 2.0, error=1e-3, gate="rzz")

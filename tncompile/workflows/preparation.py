@@ -30,10 +30,15 @@ ITERATIONS, HOPEFUL_COST = 60, 0.3
 
 
 def _allowed(system: System, options: Options) -> Network:
-    """The edges that a preparation may use. By default they include a chain's idle bonds."""
-    if isinstance(system, Chain) and options.coupling in (None, "line"):
-        return replace(as_network(system), edges=tuple(pairwise(range(system.sites))))
-    return as_network(system)
+    """The edges that a preparation may use. Unless the user chose them, they join all sites."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    network, components = as_network(system), DisjointSet(range(system.sites))
+    for edge in network.edges:
+        components.merge(*edge)
+    bridges = [edge for edge in pairwise(range(system.sites)) if components.merge(*edge)]
+    free = options.coupling in (None, "line")
+    return replace(network, edges=(*network.edges, *bridges)) if free else network
 
 
 def _fitted(
@@ -57,12 +62,13 @@ def _fitted(
 
 def preparation(start: Start, system: System, options: Options, budget: Budget) -> Circuit:
     """The given circuit on the allowed edges or, if it is shallower, one that is fitted."""
-    state, network = start.state, _allowed(system, options)
+    state = start.state
     goal = SHARE * options.error if options.error else DEFAULT_ERROR
     product = compress(state, math.inf)
     plain = fuse(state.sites, (((site,), it) for site, it in enumerate(from_zeros(product))))
     if product.deviation <= 1e-7:
         return plain
+    network = _allowed(system, options)
     given = start.preparation and on_edges(network, start.preparation)
     depth = native_depth(given, options.gate) if given else math.inf
     per_layer = 1 if options.gate == "su4" else 3

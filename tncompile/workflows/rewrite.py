@@ -2,6 +2,7 @@
 
 import cmath
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -84,7 +85,8 @@ def exported(circuit: Circuit, options: Options, angle: float, phase: float = 0.
     program = to_program(circuit, options.gate, options.basis)
     written = program.to_circuit()
     turn, distance = _gap(circuit, written)
-    certificate = within(cmath.rect(1, -phase - turn), angle + distance, written)
+    bound = math.sin(min(angle + distance, math.pi / 2))
+    certificate = within(cmath.rect(1, -phase - turn), bound, written)
     return Candidate(program, written, certificate)
 
 
