@@ -4,11 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 from tncompile.circuits.ansatz import Ansatz
-from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.framed import Framed
 from tncompile.circuits.network import Network
 from tncompile.circuits.starts import Recipe, Shape
-from tncompile.risks.certificate import Certificate
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
 from tncompile.workflows.bulk_fit import stretched_fit
@@ -17,7 +15,6 @@ from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.race import Entrant, Lead, Race
 from tncompile.workflows.rehearsal import (
     LONG_SITES,
-    MAX_SECONDS_PER_SITE,
     SHORT_SITES,
     Rehearsal,
     Structure,
@@ -34,7 +31,7 @@ NETWORK_EFFORT = 0.4  # at least, since its starts are poorer than a chain's
 LIGHT_EFFORT = 0.1  # for one state, and where the last time of a series gives a start
 POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
-SCREENING_ITERATIONS, FRAME_ITERATIONS = 20, 150
+SCREENING_ITERATIONS = 20
 AGREEMENT = 1.15  # the cost on fresh states over that on the training states
 MISLEADING = 4  # a cost at full size over the one that was foretold
 
@@ -112,8 +109,7 @@ class Attempts:
         if rehearsal.target is job.training:
             fit = entrant.fit
         elif rehearsal.is_pattern:
-            fit, seconds = stretched_fit(job, rehearsal, ansatz, entrant.start.shape, expected)
-            self._seconds[fit] = seconds
+            fit = self.stretched(ansatz, entrant.start.shape, expected)
         else:
             fit = Fit(
                 job.training, ansatz if rehearsal.is_whole else self._on_whole(entrant), expected
@@ -121,7 +117,18 @@ class Attempts:
         self._carried[entrant] = fit
         return fit
 
-    def _whole[Point: (Ansatz, Framed)](self, point: Point) -> Point:
+    def entrant_of(self, fit: Fit[Ansatz]) -> Entrant:
+        return next(entrant for entrant, it in self._carried.items() if it is fit)
+
+    def stretched[Point: (Ansatz, Framed)](
+        self, point: Point, shape: Structure, expected: float
+    ) -> Fit[Point]:
+        fit, seconds = stretched_fit(self._job, self.rehearsal, point, shape, expected)
+        self._seconds[fit] = seconds
+        return fit
+
+    def whole[Point: (Ansatz, Framed)](self, point: Point) -> Point:
+        """At full size, if it was fitted on a stand-in."""
         system = self._job.system
         return point.stretched(system.sites, system.period) if point.sites < system.sites else point
 
@@ -147,7 +154,7 @@ class Attempts:
 
     def _measure(self, fit: Fit[Ansatz], shape: Shape, depth: int, reason: str) -> Fitted:
         self._job.tell("certifying", depth, error_of(fit.cost))
-        candidate = self._job.measure(self._whole(fit.ansatz).circuit, error_of(fit.cost))
+        candidate = self._job.measure(self.whole(fit.ansatz).circuit, error_of(fit.cost))
         for entrant in (entrant for entrant, it in self._carried.items() if it is fit):
             self._job.leads[depth] = Lead(depth, entrant, fit.ansatz, error_of(fit.cost))
         return Fitted(replace(candidate, stop_reason=reason), fit, shape)
@@ -240,31 +247,6 @@ class Attempts:
         if 0 < worthwhile < self.rehearsal.hope * self.forecast(depth):
             return None
         return self.converge(self._carry(leader, 0), leader.start.shape, depth)
-
-    def framed(
-        self, fitted: Fitted, layers: int, error: float
-    ) -> tuple[Framed, Certificate] | None:
-        """The fit with a frame of so many layers, polished until it meets the error."""
-        job, rehearsal, expected = self._job, self.rehearsal, fitted.candidate.certificate.upper
-        entrant = next(entrant for entrant, fit in self._carried.items() if fit is fitted.fit)
-        source = entrant.fit if rehearsal.is_pattern else fitted.fit
-        point = Framed.around(source.ansatz.circuit, layers, job.options.gate, job.conserving)
-        shape = BlockShape(1, (point.rank - 1,) * point.circuit.layers, job.options.gate, False)
-        if rehearsal.is_pattern:
-            short = Fit(rehearsal.target_for(shape), point, expected / rehearsal.scale)
-            short.run(0, iterations=FRAME_ITERATIONS)
-            if 0 < 1.3 * error < (expected := error_of(rehearsal.scale * short.cost)):
-                return None
-            fit, seconds = stretched_fit(job, rehearsal, short.ansatz, shape, expected)
-            self._seconds[fit] = seconds
-        elif rehearsal.iteration_seconds(shape, point.sites) > MAX_SECONDS_PER_SITE * point.sites:
-            return None
-        else:
-            fit = Fit(job.training, point, expected)
-        aim = 0.96 * cost_of(error)
-        self.polish(fit, shape, fitted.candidate.depth, aim, aim or math.inf, FRAME_ITERATIONS)
-        point = self._whole(fit.ansatz)
-        return point, job.judge.certify(point.circuit, error_of(fit.cost))
 
     def salvage(self) -> Fitted:
         """With no time left to polish: the leader of any race that does best at full size."""

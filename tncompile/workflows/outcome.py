@@ -9,10 +9,11 @@ from tncompile.hamiltonians.arrangement import Placement
 from tncompile.risks.held_out import infidelities, overlaps
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import fitting_tolerance
+from tncompile.workflows.assembly import Assembly
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.job import Candidate, Job, total_error
 from tncompile.workflows.result import BaselineFigures, Evidence, FormulaFigures, TrainingFigures
-from tncompile.workflows.slices import Assembly, Slices
+from tncompile.workflows.slices import Slices
 
 
 def baseline_figures(
@@ -56,10 +57,8 @@ def sliced_figures(job: Job, sliced: Slices, best: Candidate) -> BaselineFigures
     def figures(found: Assembly | None) -> FormulaFigures | None:
         if found is None or (formula := found.source.formula) is None:
             return None
-        names, steps = (
-            (formula.scheme.name, formula.splitting.name),
-            formula.steps * len(found.parts),
-        )
+        names = formula.scheme.name, formula.splitting.name
+        steps = sum(it.formula.steps for it in found.slices if it.formula)
         total = options.gate_error and total_error(found.bound, found.size[1], options.gate_error)
         return FormulaFigures(*names, steps, *found.size, found.bound, "bound", total)
 

@@ -1,80 +1,28 @@
-"""Long times and great depths: fit slices of the time, and join them.
-
-Errors add at most as angles, so the slices' certificates give a bound on the whole. They mostly
-add as squares, which a judge of the whole can show where one is affordable.
-"""
+"""Long times and great depths: fit slices of the time, and join them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from tncompile.circuits.blocks import BlockShape
-from tncompile.circuits.circuit import Circuit, joined
-from tncompile.circuits.framed import Framed
 from tncompile.circuits.network import System
 from tncompile.circuits.slicing import is_symmetric, slices
-from tncompile.circuits.weyl import native_size, simplify
-from tncompile.risks.certificate import Certificate
+from tncompile.hamiltonians.chain import Chain
 from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.target import Target
+from tncompile.workflows.assembly import COHERENCE, Assembly
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.deep_fit import deep_polish
 from tncompile.workflows.fit import cost_of
 from tncompile.workflows.job import Candidate, Job
-from tncompile.workflows.long_times import check_blocks
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.rewrite import exported, given_circuit
+from tncompile.workflows.seams import variants
 
 AIM = 0.995  # of the goal's angle, which leaves room for rounding
 LEAST_GOAL = 3e-12  # for a slice
-FRAME_LAYERS = 2
-FRAME_GAIN = {"rzz": 25, "cz": 25, "su4": 5}  # the most by which a frame lowers the error
-COHERENCE = 1.15  # how far the whole's error usually is above the sum of the slices'
 POLISH_GAIN = 3  # a circuit this far from the goal is still worth a polish of the whole
 MEASUREMENTS = 3
-
-
-@dataclass(frozen=True)
-class Assembly:
-    """`parts`, one after another, make the slices that the `certificates` are about."""
-
-    parts: Sequence[Circuit]
-    certificates: Sequence[Certificate]
-    gate: str
-    source: Candidate
-
-    @property
-    def angle(self) -> float:
-        return min(sum(math.asin(math.sqrt(it.upper)) for it in self.certificates), math.pi / 2)
-
-    @property
-    def bound(self) -> float:
-        return math.sin(self.angle) ** 2
-
-    @property
-    def likely(self) -> float:
-        return min(COHERENCE * sum(it.upper for it in self.certificates), self.bound)
-
-    @cached_property
-    def size(self) -> tuple[int, int]:
-        """The depth and the gates. Repeats add the same each time."""
-        first, *middle, last = self.parts if len(self.parts) > 8 else [*self.parts[:1]] * 2
-        if not middle or any(it is not middle[k % 2] for k, it in enumerate(middle)):
-            return native_size(joined(self.parts), self.gate)
-        least = 2 + len(middle) % 2
-        few, more = (
-            native_size(joined([first, *middle[:k], last]), self.gate) for k in (least, least + 2)
-        )
-        depth, gates = (
-            a + (b - a) * (len(middle) - least) // 2 for a, b in zip(few, more, strict=True)
-        )
-        return depth, gates
-
-    @property
-    def circuit(self) -> Circuit:
-        check_blocks(sum(len(it.blocks) for it in self.parts))
-        return simplify(joined(self.parts))[0]
 
 
 class Slices:
@@ -94,6 +42,8 @@ class Slices:
         options = replace(
             options, error=error, gate_error=options.gate_error and options.gate_error / self._count
         )
+        if self._is_bound and isinstance(system, Chain):
+            options = replace(options, certify="operator")  # estimates would make no bound
         part = Job.on_operator(Target(system, self._job.budget), options, self._job.on_progress)
         choose_methods(part, error or 1e-4)
         return part, Baseline(part, given_circuit(part))
@@ -107,24 +57,10 @@ class Slices:
             if (candidate := choose(*part)) is None:
                 return None
             found[key] = candidate
-        chosen = [found[id(it)] for it in self._order]
-        source = max(chosen, key=lambda it: (it.formula is None, it.ansatz != "input", it.depth))
-        circuits, certificates = [it.circuit for it in chosen], [it.certificate for it in chosen]
-        plain = Assembly(circuits, certificates, self._job.options.gate, source)
-        return self._repeated(source) if len(found) == 1 else plain
-
-    def _repeated(self, source: Candidate) -> Assembly:
-        """One slice again and again. If U is symmetric, the slice's transpose is as good, and where
-        the two meet, their layers lie on the same bonds."""
-        count, circuit = self._count, source.circuit
-        plain = Assembly(
-            [circuit] * count, [source.certificate] * count, self._job.options.gate, source
-        )
-        if not self._is_symmetric or source.formula:
-            return plain
-        inverse = circuit.inverse()
-        both = [circuit, inverse.with_blocks(inverse.blocks.conj())]
-        return min(plain, replace(plain, parts=(both * count)[:count]), key=lambda it: it.size)
+        chosen, gate = [found[id(it)] for it in self._order], self._job.options.gate
+        if len(found) == 1:
+            return Assembly.repeated(chosen[0], self._count, gate, self._is_symmetric)
+        return Assembly([it.circuit for it in chosen], chosen, gate)
 
     def _within(
         self, depth: float, choose: Callable[[int, Job, Baseline], Candidate | None], merges: int
@@ -155,73 +91,33 @@ class Slices:
         return self._solve(part, baseline)
 
     def _plain(self) -> Assembly | None:
+        """The slices' own best circuits."""
         options = self._job.options
-        if options.depth is None:
-            return self._assembled(partial(self._fitted, None))
-        if (
-            options.error
-            and (found := self.formula_at_error(options.error))
-            and found.size[0] <= options.depth
-        ):
-            return self._assembled(partial(self._fitted, None))
-        return self._within(options.depth, self._fitted, options.gate == "su4")
+        formula = self.formula_at_error(options.error) if options.error else None
+        if options.depth is None or (formula and formula.size[0] <= options.depth):
+            found = self._assembled(partial(self._fitted, None))
+        else:
+            found = self._within(options.depth, self._fitted, options.gate == "su4")
+        if found and found.source.formula and (rival := self.formula_at_depth(found.size[0])):
+            return min(found, rival, key=lambda it: it.angle)
+        return found
 
-    def _variants(self, plain: Assembly) -> Iterator[Assembly]:
-        """For one slice that repeats: shallower fits of it, and fits with a frame."""
-        ((part, _), *others), job, count = self._parts.values(), self._job, self._count
-        gate, goal, attempts = job.options.gate, job.options.error, part.attempts
-        if (
-            others
-            or not attempts
-            or job.options.ansatz != "blocks"
-            or plain.source.ansatz
-            or plain.source.formula
-        ):
-            return
-        needed = 0.0
-        if goal and plain.bound <= goal:
-            needed = self._share(goal) if self._is_bound else goal / count / COHERENCE
-        for depth in range(plain.source.depth - bool(needed), max(plain.source.depth - 4, 2), -1):
-            if job.budget.stopped or not (
-                fitted := attempts.quickly(depth, FRAME_GAIN[gate] * needed)
-            ):
-                return
-            candidate, shape = fitted.candidate, fitted.shape
-            if needed:
-                yield self._repeated(candidate)
-            # Lone gates that meet on one bond at a seam make a dear block, for no gain.
-            if (
-                candidate.meets(needed)
-                or not isinstance(shape, BlockShape)
-                or (shape.rank == 2 and depth % 2)
-            ):
-                continue
-
-            def assembled(
-                point: Framed, certificate: Certificate, source: Candidate = candidate
-            ) -> Assembly:
-                frame, core = point.parts()
-                return Assembly(
-                    [frame, *[core] * count, frame.inverse()], [certificate] * count, gate, source
-                )
-
-            start = Framed.around(fitted.fit.ansatz.circuit, FRAME_LAYERS, gate, job.conserving)
-            room = plain.size[0] - 1 if needed else job.options.limit
-            if assembled(start, candidate.certificate).size[0] > room:
-                continue
-            if not (framed := attempts.framed(fitted, FRAME_LAYERS, needed)):
-                return
-            yield assembled(*framed)
-            if not needed or framed[1].upper > needed:
-                return
+    def _variants(self, plain: Assembly) -> list[Assembly]:
+        ((part, _), *others), options = self._parts.values(), self._job.options
+        needed, room = 0.0, options.limit
+        if (goal := options.error) and plain.bound <= goal:
+            needed = self._share(goal) if self._is_bound else goal / self._count / COHERENCE
+            room = plain.size[0] - 1
+        found = () if others else variants(part, plain, needed, room, self._is_symmetric)
+        return [it for it in found if it.size[0] <= room]
 
     def _bounded(self, assembly: Assembly) -> Candidate:
-        phase = sum(it.phase for it in assembly.certificates)
-        return exported(assembly.circuit, self._job.options, assembly.angle, phase)
+        self._job.tell("joining the slices", assembly.size[0], assembly.bound)
+        return exported(assembly.circuit(), self._job.options, assembly.angle, assembly.phase)
 
     def _measured(self, assembly: Assembly) -> Candidate:
         """Judged as a whole, and polished as a whole where that may help."""
-        job, goal, circuit = self._job, self._job.options.error, assembly.circuit
+        job, goal, circuit = self._job, self._job.options.error, assembly.circuit()
         job.tell("certifying", assembly.size[0], assembly.likely)
         found = job.measure(circuit, assembly.likely)
         if (goal and found.meets(goal)) or found.certificate.at_floor:
@@ -238,11 +134,7 @@ class Slices:
         job, goal = self._job, self._job.options.error or 0
         if not (plain := self._plain()):
             return None
-        if plain.source.formula and (rival := self.formula_at_depth(plain.size[0])):
-            plain = min(plain, rival, key=lambda it: it.angle)
-        found = [
-            it for it in (plain, *self._variants(plain)) if it.size[0] <= job.options.limit
-        ] or [plain]
+        found = [plain, *self._variants(plain)]
         hopeful = [
             it
             for it in found
@@ -259,13 +151,7 @@ class Slices:
             if candidate.meets(goal):
                 break
         source = assembly.source
-        formula = source.formula and replace(
-            source.formula, steps=source.formula.steps * self._count
+        kind, reason = (
+            ("formula", "best formula") if source.formula else (source.ansatz, source.stop_reason)
         )
-        return replace(
-            candidate,
-            stop_reason=source.stop_reason,
-            ansatz=source.ansatz,
-            formula=formula if self._is_bound else None,
-            slices=self._count,
-        )
+        return replace(candidate, stop_reason=reason, ansatz=kind, slices=self._count)
