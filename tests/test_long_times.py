@@ -23,7 +23,7 @@ from tncompile.targets.circuit_mpo import circuit_factors
 from tncompile.targets.target import Target
 from tncompile.tensors import bulk
 from tncompile.tensors.mpo import distance
-from tncompile.workflows import deep_fit, solve
+from tncompile.workflows import deep_fit, strategy
 from tncompile.workflows.fit import cost_and_gradient, cost_for
 from tncompile.workflows.job import Job
 from tncompile.workflows.problem import read_problem
@@ -42,7 +42,7 @@ def sliced(monkeypatch):
             job.judge = SliceJudge() if bound else job.judge
             return count
 
-        monkeypatch.setattr(solve, "choose_slices", choose)
+        monkeypatch.setattr(strategy, "choose_slices", choose)
 
     return cut
 

@@ -131,7 +131,7 @@ class Slices:
         )
 
     def best(self) -> Candidate | None:
-        job, goal = self._job, self._job.options.error or 0
+        goal = self._job.options.error or 0
         if not (plain := self._plain()):
             return None
         found = [plain, *self._variants(plain)]
