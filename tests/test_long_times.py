@@ -89,6 +89,16 @@ def test_slices_are_judged_whole_where_that_is_affordable(sliced):
     assert result.met and result.slices == 2
 
 
+def test_slices_are_trained_and_judged_on_states(monkeypatch):
+    monkeypatch.setattr("tncompile.workflows.long_times.planned_slices", lambda *_: 2)
+    result = tncompile.compile(
+        ising(5), 1.5, error=0.01, gate="rzz", train="product", certify="product"
+    )
+    error = error_between(evolution(ising(5), 1.5), Operator(load(result.to_qasm())).data)
+    assert (result.error_kind, result.slices, result.met) == ("estimate", 2, True)
+    assert abs(result.error - error) <= result.error_uncertainty
+
+
 def test_slices_of_a_schedule_and_of_a_circuit(sliced):
     sliced(2)
     bonds, field = operator([("ZZ", [0, 1], 1), ("ZZ", [1, 2], 1)], 3), operator([("X", [1], 1)], 3)

@@ -27,7 +27,7 @@ def deep_polish(job: Job, circuit: Circuit, error: float, enough: float) -> Circ
     target, sites, options = job.training, circuit.sites, job.options
     if type(target) is not Target or job.budget.stopped or options.ansatz != "blocks":
         return None
-    if not len(circuit.blocks):
+    if "product" in (options.train, options.certify) or not len(circuit.blocks):
         return None
     mpo, allowed = target.coarse(error), SECONDS_PER_SITE * sites * NOMINAL_RATE
     exact = circuit_plan(circuit, mpo.bond_dimension, circuit.rank)

@@ -8,6 +8,7 @@ from functools import partial
 from tncompile.circuits.network import System
 from tncompile.circuits.slicing import is_symmetric, slices
 from tncompile.hamiltonians.chain import Chain
+from tncompile.risks.held_out import HeldOutJudge
 from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.target import Target
 from tncompile.workflows.assembly import COHERENCE, Assembly
@@ -21,8 +22,13 @@ from tncompile.workflows.seams import variants
 
 AIM = 0.995  # of the goal's angle, which leaves room for rounding
 LEAST_GOAL = 3e-12  # for a slice
-POLISH_GAIN = 3  # a circuit this far from the goal is still worth a polish of the whole
+POLISH_GAIN = 2  # a circuit this far from the goal is still worth a polish of the whole
 MEASUREMENTS = 3
+
+
+def goes_by_bounds(job: Job) -> bool:
+    """Whether the job's judge is too dear to choose among circuits, or to measure formulas."""
+    return isinstance(job.judge, SliceJudge | HeldOutJudge)
 
 
 class Slices:
@@ -30,7 +36,7 @@ class Slices:
 
     def __init__(self, job: Job, count: int, solve: Callable[[Job, Baseline], Candidate]) -> None:
         self._job, self._count, self._solve = job, count, solve
-        self._order, self._is_bound = slices(job.system, count), isinstance(job.judge, SliceJudge)
+        self._order, self._is_bound = slices(job.system, count), goes_by_bounds(job)
         self._is_symmetric = is_symmetric(job.system)
         distinct = {id(it): it for it in self._order}
         self._parts = {key: self._part(system) for key, system in distinct.items()}
@@ -146,8 +152,9 @@ class Slices:
             tries = [*tries[: MEASUREMENTS - 1], safest]
         else:
             tries = [min(found, key=lambda it: it.angle)]
+        measured = not isinstance(self._job.judge, SliceJudge)
         for assembly in tries:
-            candidate = (self._bounded if self._is_bound else self._measured)(assembly)
+            candidate = (self._measured if measured else self._bounded)(assembly)
             if candidate.meets(goal):
                 break
         source = assembly.source

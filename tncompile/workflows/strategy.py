@@ -6,7 +6,6 @@ from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.network import Network
 from tncompile.errors import TooLargeError
 from tncompile.options import DEFAULT_ERROR, Options
-from tncompile.risks.on_slices import SliceJudge
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.contest import best_circuit, best_of
 from tncompile.workflows.job import Candidate, Job
@@ -16,7 +15,7 @@ from tncompile.workflows.outcome import baseline_figures, sliced_figures
 from tncompile.workflows.rehearsal import MAX_DEPTH
 from tncompile.workflows.result import BaselineFigures
 from tncompile.workflows.rewrite import TOO_ENTANGLED
-from tncompile.workflows.slices import Slices
+from tncompile.workflows.slices import Slices, goes_by_bounds
 from tncompile.workflows.worst_case import MAX_QUBITS, dense_target, flattened
 
 FLOOR_ERROR = 1e-7  # a bound above it is wide for another reason than rounding
@@ -63,7 +62,7 @@ def search(
         if not given or given.depth > options.limit or options.state:
             raise
         return given, None, TOO_ENTANGLED
-    if sliced and isinstance(job.judge, SliceJudge):
+    if sliced and goes_by_bounds(job):
         best = best_of(job, sliced.best(), given)
         reason = job.budget.stopped or _stop_reason(options, best)
         return best, None if given else sliced_figures(job, sliced, best), reason
