@@ -268,10 +268,16 @@ class Attempts:
             distinct = all(entrant.fit.cost > 1.003 * other.fit.cost for other in finalists)
             if distinct and entrant.fit.cost <= FINALIST_GAP * standings[0].fit.cost:
                 finalists.append(entrant)
+        if one_state := isinstance(self._job.training, StartTarget):
+            # For one state, a short chain's ends decide which parity of the layers wins there.
+            wirings = {it.fit.ansatz.pairs.tobytes(): it for it in reversed(standings)}
+            finalists = sorted(wirings.values(), key=lambda it: it.fit.cost)
         alone = self.rehearsal.is_whole or self._job.budget.stopped or self._job.lead
         del finalists[1 if alone else FINALISTS :]
         enough = AIM * cost_of(error or 0)
-        iterations = SCREENING_ITERATIONS * (1 if self.rehearsal.is_pattern else 3)
+        iterations = SCREENING_ITERATIONS * (
+            1 if self.rehearsal.is_pattern and not one_state else 3
+        )
         fits = {entrant: self._carry(entrant, error or 0) for entrant in finalists}
         for entrant, fit in fits.items():
             self.polish(fit, entrant.start.shape, depth, enough, iterations=iterations)
