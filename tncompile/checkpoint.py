@@ -9,7 +9,7 @@ import io
 import sqlite3
 import time
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import fields, is_dataclass
@@ -39,23 +39,36 @@ def digest(item: Any) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def claim(
+    database: sqlite3.Connection, application: int, version: int, setup: Sequence[str]
+) -> tuple[int, int]:
+    """Lock a database until it is closed or the process dies, and set it up if it is empty.
+
+    Returns the application and the format version that it then has. The caller commits.
+    """
+    run = database.execute
+    run("PRAGMA locking_mode = EXCLUSIVE")
+    run("BEGIN EXCLUSIVE")
+    if not run("SELECT * FROM sqlite_master").fetchall():
+        run(f"PRAGMA application_id = {application}")
+        run(f"PRAGMA user_version = {version}")
+        for statement in setup:
+            run(statement)
+    return run("PRAGMA application_id").fetchone()[0], run("PRAGMA user_version").fetchone()[0]
+
+
 class _Journal:
     def __init__(self, path: FilePath, database: sqlite3.Connection) -> None:
         self.path, self.database, self.committed = path, database, time.monotonic()
 
     def open(self, job: str) -> None:
-        run = self.database.execute
-        run("PRAGMA locking_mode = EXCLUSIVE")
-        run("BEGIN EXCLUSIVE")
-        if not run("SELECT * FROM sqlite_master").fetchall():
-            run(f"PRAGMA application_id = {APPLICATION}")
-            run(f"PRAGMA user_version = {FORMAT}")
-            run("CREATE TABLE records (key TEXT PRIMARY KEY, arrays BLOB)")
-            run("CREATE TABLE job (digest TEXT)")
-            run("INSERT INTO job VALUES (?)", [job])
-        (application,), (version,) = (
-            run(f"PRAGMA {name}").fetchone() for name in ("application_id", "user_version")
+        setup = (
+            "CREATE TABLE records (key TEXT PRIMARY KEY, arrays BLOB)",
+            "CREATE TABLE job (digest TEXT)",
+            f"INSERT INTO job VALUES ('{job}')",  # a digest has only hexadecimal digits
         )
+        application, version = claim(self.database, APPLICATION, FORMAT, setup)
+        run = self.database.execute
         if application != APPLICATION:
             raise InputError(f"{self.path} is not a checkpoint; name another file")
         if version != FORMAT:

@@ -61,6 +61,13 @@ def _draft_beside(path: FilePath) -> Path:
     return Path(path).resolve().with_name(f".tncompile-{secrets.token_hex(8)}")
 
 
+def make_folder(path: FilePath) -> None:
+    try:
+        os.makedirs(path, exist_ok=True)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot make the folder {path}: {error.args[-1]}") from None
+
+
 def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[object]) -> None:
     """Refuse outputs that cannot be written, or that would replace an input or each other."""
     taken = {os.path.realpath(item) for item in inputs if isinstance(item, str | os.PathLike)}

@@ -25,9 +25,9 @@ LAYERS_PER_PRODUCT = 3
 WINDOW_BOND = 48  # about the least that E has
 
 
-def window_layers(circuit: Circuit, rank: int) -> int:
+def window_layers(circuit: Circuit) -> int:
     """The most layers that an exact engine takes with ease."""
-    return 4 if not circuit.is_chain else 7 if rank > 2 else 14
+    return 4 if not circuit.is_chain else 7 if circuit.rank > 2 else 14
 
 
 class DeepEngine:
@@ -76,7 +76,7 @@ class DeepEngine:
         `shifted` windows straddle the borders of the others.
         """
         circuit = self._wiring.with_blocks(blocks)
-        count = -(-circuit.layers // window_layers(circuit, circuit.rank))
+        count = -(-circuit.layers // window_layers(circuit))
         numbers = (circuit.brick_layers * count / circuit.layers + shifted / 2).astype(int)
         windows = [np.flatnonzero(numbers == it) for it in np.unique(numbers)]
         share = self._tolerance / len(windows)

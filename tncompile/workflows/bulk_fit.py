@@ -4,15 +4,13 @@ Where the whole is dear, the fit is polished on a stand-in of medium length, wit
 bulk tied. It is then stretched once more, and only certified at full size.
 """
 
-import math
-
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.framed import Framed
 from tncompile.engines.vectors import VectorEngine
 from tncompile.targets.target import Target
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
-from tncompile.workflows.fit import Fit, Training
+from tncompile.workflows.fit import Fit, Training, cost_of
 from tncompile.workflows.job import Job
 from tncompile.workflows.rehearsal import MAX_SECONDS_PER_SITE, Rehearsal, Structure, step_seconds
 
@@ -52,7 +50,7 @@ def stretched_fit[Point: (Ansatz, Framed)](
             if too_dear:
                 return fit, quick
             fit.run(
-                -math.log1p(-expected) * bool(job.options.error),
+                cost_of(expected) if job.options.error else 0,
                 iterations=int(VECTOR_SECONDS / quick),
             )
             point = fit.ansatz

@@ -49,15 +49,13 @@ def deep_polish(job: Job, circuit: Circuit, error: float, enough: float) -> Circ
     blocks, last = np.array(circuit.blocks), error
     for number in range(min(int(allowed / work), MAX_PASSES)):
         engine = DeepEngine(mpo, circuit, FOLDING_RATIO * math.sqrt(last), job.budget, exact_engine)
-        costs = []
         for window, folded in engine.windows(blocks, shifted=number % 2 == 0):
             part = circuit.with_blocks(blocks).part(window)
             fit = fitted(Target(as_network(folded), job.budget), part, ITERATIONS)
             blocks[window] = fit.ansatz.circuit.blocks
-            costs.append(fit.cost)
             if job.budget.stopped:
                 return circuit.with_blocks(blocks)
-        if costs[-1] <= enough or error_of(costs[-1]) > LEAST_GAIN * last:
+        if fit.cost <= enough or error_of(fit.cost) > LEAST_GAIN * last:
             break
-        last = error_of(costs[-1])
+        last = error_of(fit.cost)
     return circuit.with_blocks(blocks)

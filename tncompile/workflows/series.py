@@ -1,20 +1,17 @@
 """A circuit for each of several times."""
 
-import json
 import math
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, overload
 
 from tncompile import __version__
-from tncompile.circuits.network import Network
-from tncompile.errors import InputError
-from tncompile.files import FilePath, write_files
+from tncompile.circuits.slicing import is_steady
+from tncompile.files import FilePath, make_folder, write_files
 from tncompile.options import Options
 from tncompile.workflows.problem import Problem, read_problem
-from tncompile.workflows.report import REPORT_FORMAT
+from tncompile.workflows.report import REPORT_FORMAT, Report
 from tncompile.workflows.result import Result
 from tncompile.workflows.solve import Solver
 
@@ -24,7 +21,7 @@ def _file(folder: FilePath, time: float) -> Path:
 
 
 @dataclass(frozen=True)
-class Series(Sequence[Result]):
+class Series(Sequence[Result], Report):
     """A `Result` for each of the `times`, in the order in which they were given."""
 
     times: tuple[float, ...]
@@ -51,44 +48,30 @@ class Series(Sequence[Result]):
         head = {"report_format": REPORT_FORMAT, "version": __version__, "met": self.met}
         return head | {"times": self.times, "results": [it.to_dict() for it in self]}
 
-    def to_json(self) -> str:
-        return json.dumps(self.to_dict(), indent=2) + "\n"
-
     def write(self, output: FilePath | None = None, report: FilePath | None = None) -> None:
         """Replace a QASM file for each time in the folder `output`, the report, or both."""
         texts: dict[FilePath, str] = {} if report is None else {report: self.to_json()}
         if output is not None:
-            _make(output)
+            make_folder(output)
             texts |= {
                 _file(output, time): it.to_qasm() for time, it in zip(self.times, self, strict=True)
             }
         write_files(texts)
 
 
-def _make(folder: FilePath) -> None:
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
-
-
 def check_folder(folder: FilePath | None, times: Sequence[float]) -> list[FilePath]:
     """The files that a series would write, in a folder that is made for them."""
     if folder is None:
         return []
-    _make(folder)
+    make_folder(folder)
     return [_file(folder, time) for time in times]
-
-
-def _is_constant(problem: Problem) -> bool:
-    return not isinstance(problem.system, Network) or problem.system.drive.is_constant
 
 
 def read_series(target: object, options: Options, times: Sequence[float]) -> list[Problem]:
     """A problem for each time. A constant Hamiltonian is read once."""
     longest = max(times, key=abs) or 1.0
     whole = read_problem(target, replace(options, time=longest))
-    if not _is_constant(whole):
+    if not is_steady(whole.system):
         return [read_problem(target, replace(options, time=time)) for time in times]
     shares = (time / longest for time in times)
     return [replace(whole, system=whole.system.scaled(it), phase=whole.phase * it) for it in shares]
@@ -106,7 +89,7 @@ def solve_series(solver: Solver, problems: Sequence[Problem], times: Sequence[fl
     solver.require_room(by_time[longest])
     for time in sorted(times, key=lambda it: (it < 0, abs(it))):
         problem, since, headroom = by_time[time], None, 1.0
-        if time and _is_constant(problem):
+        if time and is_steady(problem.system):
             # Early truncations are cheap to keep tight, so they leave most to the last ones.
             # At a fixed depth they are tight anyway, as the error rises with the time.
             headroom = max((time / longest) ** 2, 0.1 / len(times) if options.error else 0.5)

@@ -13,6 +13,7 @@ from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.target import Target
 from tncompile.workflows.assembly import COHERENCE, Assembly
 from tncompile.workflows.baseline import Baseline
+from tncompile.workflows.contest import best_circuit
 from tncompile.workflows.deep_fit import deep_polish
 from tncompile.workflows.fit import cost_of
 from tncompile.workflows.job import Candidate, Job
@@ -32,10 +33,10 @@ def goes_by_bounds(job: Job) -> bool:
 
 
 class Slices:
-    """A job for each distinct slice. `solve` finds the best circuit for one of those."""
+    """A job for each distinct slice."""
 
-    def __init__(self, job: Job, count: int, solve: Callable[[Job, Baseline], Candidate]) -> None:
-        self._job, self._count, self._solve = job, count, solve
+    def __init__(self, job: Job, count: int) -> None:
+        self._job, self._count = job, count
         self._order, self._is_bound = slices(job.system, count), goes_by_bounds(job)
         self._is_symmetric = is_symmetric(job.system)
         distinct = {id(it): it for it in self._order}
@@ -94,7 +95,7 @@ class Slices:
         if depth and not merges and depth * self._count > self._job.options.limit:
             return None
         part.options = replace(part.options, depth=depth)
-        return self._solve(part, baseline)
+        return best_circuit(part, baseline)
 
     def _plain(self) -> Assembly | None:
         """The slices' own best circuits."""

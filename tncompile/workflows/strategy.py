@@ -57,7 +57,7 @@ def search(
         # A network too large for a fit would also take long to route.
         if isinstance(system, Network) and count == 1:
             choose_methods(job, options.error or DEFAULT_ERROR)
-        sliced = Slices(job, count, best_circuit) if count > 1 else None
+        sliced = Slices(job, count) if count > 1 else None
     except TooLargeError:
         if not given or given.depth > options.limit or options.state:
             raise
@@ -74,7 +74,7 @@ def search(
         if _outgrew_the_search(job, best):
             with suppress(TooLargeError):
                 if (count := slice_count(system, options, job.budget)) > 1:
-                    best = best_of(job, best, Slices(job, count, best_circuit).best())
+                    best = best_of(job, best, Slices(job, count).best())
     found = best
     stopped = job.budget.stopped
     if has_formulas := not isinstance(system, Network) or system.unitary is None:

@@ -8,8 +8,9 @@ from contextlib import closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
+from tncompile.checkpoint import claim
 from tncompile.errors import InputError
-from tncompile.files import read_opening, write_files
+from tncompile.files import make_folder, read_opening, write_files
 
 FORMAT, APPLICATION = 1, 0x746E7377  # SQLite's user_version and application_id
 LEDGER, TABLE = "ledger.sqlite", "results.csv"
@@ -77,21 +78,15 @@ class Folder:
 
 
 def _claim(ledger: sqlite3.Connection, path: Path) -> None:
-    """Take the ledger's lock, which is held until it is closed or the process dies."""
-    run = ledger.execute
-    run("PRAGMA locking_mode = EXCLUSIVE")
-    run("BEGIN EXCLUSIVE")
-    if not run("SELECT * FROM sqlite_master").fetchall():
-        run(f"PRAGMA application_id = {APPLICATION}")
-        run(f"PRAGMA user_version = {FORMAT}")
-        run("CREATE TABLE files (name TEXT, sha TEXT, PRIMARY KEY (name, sha))")
-    if run("PRAGMA application_id").fetchone() != (APPLICATION,):
+    table = "CREATE TABLE files (name TEXT, sha TEXT, PRIMARY KEY (name, sha))"
+    application, version = claim(ledger, APPLICATION, FORMAT, [table])
+    if application != APPLICATION:
         raise InputError(f"{path} is not a sweep's ledger; name another folder")
-    if (version := run("PRAGMA user_version").fetchone()[0]) != FORMAT:
+    if version != FORMAT:
         raise InputError(
             f"{path} has format {version}, and this release reads {FORMAT}; name another folder"
         )
-    if run("PRAGMA integrity_check").fetchall() != [("ok",)]:
+    if ledger.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:
         raise sqlite3.DatabaseError
     ledger.commit()
 
@@ -99,10 +94,7 @@ def _claim(ledger: sqlite3.Connection, path: Path) -> None:
 @contextmanager
 def opened_folder(path: Path, note: Callable[[str], None]) -> Iterator[Folder]:
     """The folder, for this sweep alone."""
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot make the folder {path}: {error.args[-1]}") from None
+    make_folder(path)
     try:
         with closing(sqlite3.connect(path / LEDGER, timeout=1)) as ledger:
             _claim(ledger, path / LEDGER)
