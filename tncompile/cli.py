@@ -42,6 +42,11 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
     "tied": (bool, None, "train on states with the same gates all along the chain's bulk"),
     "worst_case": (bool, None, "with --depth, on up to 8 qubits, lower the spectral-norm error"),
     "certify": (str.lower, None, "what to measure on (default: the operator if it fits in memory)"),
+    "engine": (
+        str.lower,
+        None,
+        "contract on the target's own graph, or along a line (default: the graph if it is wide)",
+    ),
     "ensemble": (str.lower, None, "what the inputs were drawn from, if the file does not say"),
     "held_out": (int, "N", "test on the last N pairs (default: a quarter, of ten or more)"),
     "terms": (str, "TARGET", "learn the coefficients of this Hamiltonian's terms"),
@@ -71,15 +76,15 @@ COMMANDS = {
     "compile": (
         "find a shallow circuit for exp(-iHT) or for a deep one, and certify it",
         "time times state error depth ansatz conserve gate_error train samples cost tied certify "
-        "worst_case coupling checkpoint device " + READING + WRITING,
+        "engine worst_case coupling checkpoint device " + READING + WRITING,
     ),
     "verify": (
         "measure the error of any circuit",
-        f"time state error certify device {READING} report seed",
+        f"time state error certify engine device {READING} report seed",
     ),
     "inspect": (
         "say what a target holds, and whether it would fit",
-        "time state error depth gate coupling " + READING,
+        "time state error depth gate engine coupling " + READING,
     ),
     "learn": (
         "fit a circuit, or a Hamiltonian, to pairs of input and output states",

@@ -22,6 +22,7 @@ CHOICES = {
     "qubit_order": ("left", "right"),
     "train": ("operator", "product"),
     "certify": ("operator", "product"),
+    "engine": ("lattice", "line"),
     "device": ("cpu", "cuda"),
     "cost": ("global", "local"),
     "ensemble": ("product", "stabiliser", "blocks", "haar", "design", "circuit", "number", "basis"),
@@ -108,6 +109,7 @@ class Options:
     tied: bool = False
     worst_case: bool = False
     certify: str | None = None
+    engine: str | None = None
     qubits: int | None = None
     qubit_order: str | None = None
     key: str | None = None
@@ -132,6 +134,7 @@ class Options:
             "conserve": choice,
             "train": choice,
             "certify": choice,
+            "engine": choice,
             "depth": whole,
             "samples": lambda name, value: whole(name, value, least=1),
             "qubits": lambda name, value: whole(name, value, least=1),

@@ -28,6 +28,11 @@ class Certificate:
         return "exact" if self.is_exact else "bound"
 
     @property
+    def checks(self) -> dict[str, float] | None:
+        """The error by each method, where the figure rests on their agreement."""
+        return None
+
+    @property
     def upper(self) -> float:
         return min(self.measured + self.uncertainty, 1.0)
 

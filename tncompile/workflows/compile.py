@@ -38,6 +38,7 @@ def compile(
     cost: str = "global",
     tied: bool = False,
     certify: str | None = None,
+    engine: str | None = None,
     worst_case: bool = False,
     qubits: int | None = None,
     qubit_order: str | None = None,
@@ -66,7 +67,7 @@ def compile(
         conserve=conserve, gate_error=gate_error, qubits=qubits, format=format,
         train=train, samples=samples, cost=cost, tied=tied, certify=certify, worst_case=worst_case,
         qubit_order=qubit_order, key=key, coupling=coupling, max_seconds=max_seconds, seed=seed,
-        device=device, state=state_name(state),
+        device=device, engine=engine, state=state_name(state),
     ).with_a_goal()  # fmt: skip
     listed = None if times is None else series_times(times)
     if listed and time is not None:

@@ -94,6 +94,7 @@ def inspect(
     error: float | None = None,
     depth: int | None = None,
     gate: str | None = None,
+    engine: str | None = None,
     qubits: int | None = None,
     qubit_order: str | None = None,
     key: str | None = None,
@@ -102,7 +103,7 @@ def inspect(
     """Read a target and forecast the job. Raises `InputError` only on bad input."""
     options = Options.checked(
         time=time, error=error, depth=depth, gate=gate, qubits=qubits, qubit_order=qubit_order,
-        key=key, coupling=coupling, state=state_name(state),
+        key=key, coupling=coupling, state=state_name(state), engine=engine,
     )  # fmt: skip
     with own_machine() as budget:
         found, problem = _read(target, options)

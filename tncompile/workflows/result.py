@@ -66,6 +66,7 @@ class Evidence:
             "error": certificate.error,
             "error_kind": certificate.kind,
             "error_uncertainty": 0.0 if certificate.kind == "bound" else certificate.uncertainty,
+            "error_checks": certificate.checks,
             "state": self.state,
             "holds_for": "the start state only" if self.state else "the average over all states",
             "haar_risk": None if self.state else haar_risk(certificate.error, len(layout)),
@@ -85,6 +86,7 @@ class Verification(Report):
     error: float
     error_kind: str
     error_uncertainty: float
+    error_checks: dict[str, float] | None = field(repr=False)
     state: str | None
     holds_for: str = field(repr=False)
     haar_risk: float | None

@@ -30,6 +30,7 @@ def verify(
     state: object = None,
     error: float | None = None,
     certify: str | None = None,
+    engine: str | None = None,
     qubits: int | None = None,
     qubit_order: str | None = None,
     key: str | None = None,
@@ -47,7 +48,7 @@ def verify(
     """
     options = Options.checked(
         time=time, error=error, certify=certify, qubits=qubits, qubit_order=qubit_order, key=key,
-        seed=seed, state=state_name(state), device=device,
+        seed=seed, state=state_name(state), device=device, engine=engine,
     )  # fmt: skip
     check_outputs([report], inputs=[target, circuit, state])
     with own_machine(device=options.device) as budget:
@@ -84,7 +85,16 @@ def verify(
             seed=options.seed,
             options={
                 name: getattr(options, name)
-                for name in ("time", "state", "error", "certify", "qubits", "qubit_order", "key")
+                for name in (
+                    "time",
+                    "state",
+                    "error",
+                    "certify",
+                    "engine",
+                    "qubits",
+                    "qubit_order",
+                    "key",
+                )
             },
         )
         if report is not None:
