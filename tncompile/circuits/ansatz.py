@@ -72,6 +72,9 @@ class Ansatz:
         ties[bulk] = bulk[
             (np.searchsorted(layers, layers) + np.searchsorted(layers, layers, "right")) // 2
         ]
+        return self.with_ties(ties)
+
+    def with_ties(self, ties: Array) -> Ansatz:
         factors, directions = (
             tuple(it[ties] for it in each) for each in (self.factors, self.directions)
         )

@@ -73,10 +73,14 @@ class Circuit:
         return int(np.cumsum(opened - closed).max())
 
     @property
+    def ranks(self) -> Array:
+        """Each block's operator rank: 1, 2 or 4."""
+        values = np.linalg.svd(realigned(self.blocks), compute_uv=False)
+        return np.asarray(2 ** (values[:, 1:3] >= 1e-14).sum(axis=1))
+
+    @property
     def rank(self) -> int:
-        """The highest operator rank of a block: 1, 2 or 4."""
-        values = np.linalg.svd(realigned(self.blocks), compute_uv=False).max(axis=0, initial=0)
-        return 1 if values[1] < 1e-14 else 2 if values[2] < 1e-14 else 4
+        return int(self.ranks.max(initial=1))
 
     def shortened(self, sites: int, period: int) -> Circuit | None:
         """The circuit with its middle cut out, if that only repeats a pattern."""

@@ -50,10 +50,14 @@ class Network:
         return len(self.edges) / max(len(self.colours), 2)
 
     @cached_property
+    def cut(self) -> int:
+        """The most edges that lie across one cut of the sites."""
+        return Circuit(self.sites, np.array(self.edges, int).reshape(-1, 2), np.empty(0)).crossing
+
+    @property
     def crossing(self) -> float:
         """The most gates that a layer puts across a cut, on average over the colours."""
-        pairs = np.array(self.edges, int).reshape(-1, 2)
-        return Circuit(self.sites, pairs, np.empty(0)).crossing / max(len(self.colours), 1)
+        return self.cut / max(len(self.colours), 1)
 
     @cached_property
     def pieces(self) -> list[Network]:

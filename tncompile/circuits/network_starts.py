@@ -21,7 +21,8 @@ TURN_SPREADS = (0.02, 0.15, 0.5, 0.3)
 MAX_WALKED_GATES = 20_000
 
 
-def _framed(network: Network, gates: Iterable[Gate]) -> Circuit:
+def framed(network: Network, gates: Iterable[Gate]) -> Circuit:
+    """The gates, and then the network's frame."""
     frame = [] if network.frame is None else [((k,), it) for k, it in enumerate(network.frame)]
     return fuse(network.sites, chain(gates, frame))
 
@@ -57,7 +58,7 @@ class SweepRecipe:
             noise *= (used := angles != 0) * WEIGHT_SPREADS[self.seed % len(WEIGHT_SPREADS)]
             noise -= used * noise.sum(axis=0) / np.maximum(used.sum(axis=0), 1)
             angles += noise * angles.sum(axis=0) * 2 / len(angles)
-        return _framed(network, sweep.gates(angles, merge=self.shape.kind > 1))
+        return framed(network, sweep.gates(angles, merge=self.shape.kind > 1))
 
     def ansatz(self, network: System) -> Ansatz:
         assert isinstance(network, Network)
@@ -97,7 +98,7 @@ def fields_circuit(network: Network) -> Circuit:
         network, drive=network.drive.chosen(np.flatnonzero(network.drive.weights == 1))
     )
     routing = Routing(COLOURS, apart=True)
-    return _framed(network, routing.gates(fields, STRANG, 1))
+    return framed(network, routing.gates(fields, STRANG, 1))
 
 
 def _longest(

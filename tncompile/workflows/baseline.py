@@ -7,7 +7,7 @@ from dataclasses import replace
 from tncompile.circuits.formulas import Formula
 from tncompile.risks.certificate import rounding_error
 from tncompile.targets.start_target import StartTarget
-from tncompile.workflows.estimates import Estimates, Ladder
+from tncompile.workflows.estimates import Ladder, estimates_for
 from tncompile.workflows.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 
@@ -26,7 +26,7 @@ class Baseline:
 
     def __init__(self, job: Job, given: Candidate | None = None) -> None:
         self._job, self._given = job, [given] if given else []
-        self._estimates = Estimates(job.system, job.options.gate, job.conserving, job.budget)
+        self._estimates = estimates_for(job.system, job.options.gate, job.conserving, job.budget)
         self._measured: dict[Formula, Candidate] = {}
         self._corrections: dict[Ladder, float] = {}  # measured cost over estimated cost
         self._extra_depth: dict[Ladder, float] = {}  # the same for depth

@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from tncompile.circuits.formulas import EVEN_FIRST, LIE, Formula
+from tncompile.circuits.lattice import Lattice
 from tncompile.circuits.network import Network
 from tncompile.circuits.network_starts import fields_circuit
 from tncompile.circuits.routing import FRAMES, WINDOWS, routing_kinds
@@ -11,6 +12,7 @@ from tncompile.hamiltonians.chain import Chain
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
+from tncompile.workflows.lattice_search import LatticeSearch
 from tncompile.workflows.loosen import loosened, shallowest_loosened
 from tncompile.workflows.methods import choose_methods, loosen_if_dear
 from tncompile.workflows.search import Search
@@ -46,15 +48,16 @@ class _Fits:
         self._job, self._expected, system = job, expected, job.system
         self._blocks = job.options.ansatz != "formula"
         self._network, self._angles_first = None, False
-        if self._blocks and isinstance(system, Network) and system.unitary is None:
+        if self._blocks and type(system) is Network and system.unitary is None:
             self._network, self._blocks = system, job.options.ansatz == "blocks"
             kinds = routing_kinds(system, job.conserving)
             self._angles_first = not self._blocks or kinds[:1] in ([FRAMES], [WINDOWS])
 
-    def _search(self, limit: float) -> Search | None:
+    def _search(self, limit: float) -> Search | LatticeSearch | None:
         system = self._job.system
+        kind = LatticeSearch if isinstance(system, Lattice) else Search
         idle = limit < 0 or (isinstance(system, Network) and not system.edges)
-        return Search(self._job, limit, self._expected) if self._blocks and not idle else None
+        return kind(self._job, limit, self._expected) if self._blocks and not idle else None
 
     def _tuned(self, error: float | None, limit: float) -> Candidate | None:
         """The shallowest that meets an error or, without one, the most accurate."""

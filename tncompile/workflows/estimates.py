@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from tncompile.circuits.formulas import LIE, SCHEMES, STRANG, Formula, Rule, Scheme, splittings
+from tncompile.circuits.lattice import Lattice
 from tncompile.circuits.network import PERIOD, Network, System
 from tncompile.circuits.routing import routings
 from tncompile.circuits.weyl import native_depth
@@ -118,7 +119,9 @@ class Estimates:
             self._on_chain(system, gate, conserving)
         elif system.unitary is None:
             sample = system.shortened(SAMPLE_SITES + system.sites % PERIOD) or system
-            rules = routings(system, conserving)
+            if isinstance(system, Lattice):
+                sample = system.hardest_window(2 * SAMPLE_SITES)
+            rules = routings(sample if isinstance(system, Lattice) else system, conserving)
             self.ladders = _ladders(sample, rules, gate, system.sites / sample.sites)
             window = stand_in(system)
             scale = system.load() / window.load() if window.load() else 1.0
@@ -164,3 +167,12 @@ class Estimates:
         return low + bisect_left(
             range(low, high), True, key=lambda k: self.cost(ladder.formula(k)) <= cost
         )
+
+
+def estimates_for(system: System, gate: str, conserving: bool, budget: Budget) -> Estimates:
+    """A network keeps its estimates, as on a lattice they also choose the target's formula."""
+    memo, key = system.memo if isinstance(system, Network) else {}, ("estimates", gate, conserving)
+    if key not in memo:
+        memo[key] = Estimates(system, gate, conserving, budget)
+    found: Estimates = memo[key]
+    return found

@@ -13,12 +13,15 @@ from tncompile.circuits.template import Template
 from tncompile.engines.choice import circuit_pair_plan, circuit_plan, exact_engine
 from tncompile.engines.costs import Cost, GlobalCost, LocalCost
 from tncompile.engines.deep import DeepEngine
+from tncompile.engines.lattice import LatticeEngine
 from tncompile.engines.layerwise import LayerwiseEngine
 from tncompile.engines.vectors import VectorEngine
 from tncompile.geometry.tangents import Tangents
 from tncompile.optimize.descent import Descent
+from tncompile.optimize.graph_metric import graph_solver
 from tncompile.optimize.metric import FisherMetric
 from tncompile.targets.circuit_mpo import has_swaps
+from tncompile.targets.lattice_target import LatticeTarget
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import Target, fitting_tolerance
@@ -32,10 +35,11 @@ HORIZON = 4  # a goal is out of reach if this many times the last gain would not
 MAX_ITERATIONS = 2000
 PLAIN_LAYERS, PLAIN_COST = 7, 1e-5  # the cost is that of a site
 SWAPPING_FACTOR, SWAPPING_DAMPING = 25, 0.015
+MESSAGE_RATIO = 1e-3  # how far messages settle, beside the angle of a site's error
 SAVE_SECONDS = 3  # between the states that a checkpoint gets
 
 Point = Ansatz | Template | Framed
-Training = Target | StateTarget | VectorTarget
+Training = Target | StateTarget | VectorTarget | LatticeTarget
 
 
 def cost_of(error: float) -> float:
@@ -58,6 +62,11 @@ def cost_for(target: Training, point: Point, error: float) -> Cost:
             return GlobalCost(plan.engine(mpo, circuit), circuit.sites)
         deep = DeepEngine(mpo, circuit, fitting_tolerance(error), target.budget, exact_engine)
         return GlobalCost(deep, circuit.sites)
+    if isinstance(target, LatticeTarget):
+        count = len(point.owners) if point.sharing is None else point.sharing.shape[1]
+        ranks = point.moved(np.random.default_rng(0).normal(0, 0.1, count)).circuit.ranks
+        settled = MESSAGE_RATIO * math.sqrt(min(error, 1) / circuit.sites)
+        return GlobalCost(LatticeEngine(target.coarse(error), circuit, ranks, settled), 1)
     if isinstance(target, VectorTarget):
         inputs, outputs, _ = target.coarse(error)
         return GlobalCost(VectorEngine(inputs.reshape(1, -1), outputs.reshape(1, -1), circuit), 1)
@@ -97,6 +106,11 @@ def inverse_metric(point: Point, cost: float) -> Callable[[Array], Array]:
     return metric.shared_solver(damping, point.sharing)
 
 
+def _on_graph(point: Point, cost: float) -> Callable[[Array], Array]:
+    damping = damping_at(cost, point.sites)
+    return graph_solver(point.circuit, point.generators, point.owners, point.sharing, damping)
+
+
 def _for_one_state(point: Point, cost: float) -> Callable[[Array], Array]:
     """The metric over all states pays only once the valley is narrow."""
     if point.circuit.layers <= PLAIN_LAYERS and cost > PLAIN_COST * point.sites:
@@ -117,8 +131,11 @@ class Fit[Moving: (Ansatz, Template, Framed)]:
         expected: float,
         preconditioner: Callable[[Moving, float], Callable[[Array], Array]] = inverse_metric,
         weight: float = 1.0,
+        patience: int = PATIENCE,
     ) -> None:
-        self._target, self._weight = target, weight
+        self._target, self._weight, self._patience = target, weight, patience
+        if isinstance(target, LatticeTarget):
+            preconditioner = _on_graph
         if isinstance(ansatz, Ansatz) and isinstance(target, StateTarget) and target.tied:
             ansatz = ansatz.tied()
         if isinstance(target, StartTarget) and preconditioner is inverse_metric:
@@ -189,10 +206,12 @@ class Fit[Moving: (Ansatz, Template, Framed)]:
 
     @property
     def gain(self) -> float:
-        """By how much log f fell in the last `PATIENCE` iterations."""
-        if len(self._costs) <= PATIENCE:
+        """By how much log f fell in the last `patience` iterations."""
+        if len(self._costs) <= self._patience:
             return math.inf
-        return math.log(max(self._costs[-1 - PATIENCE], LEAST_ERROR) / max(self.cost, LEAST_ERROR))
+        return math.log(
+            max(self._costs[-1 - self._patience], LEAST_ERROR) / max(self.cost, LEAST_ERROR)
+        )
 
     @property
     def _is_done(self) -> bool:

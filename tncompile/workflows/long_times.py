@@ -18,6 +18,7 @@ from tncompile.targets.states import MAX_VECTOR_QUBITS
 from tncompile.targets.target import certifying_tolerance
 from tncompile.tensors.machine import Budget
 from tncompile.workflows.job import Job
+from tncompile.workflows.lattices import as_lattice
 from tncompile.workflows.methods import choose_methods
 
 # A chain's bond, at the tolerance for the default error on 50 sites, measures its time. Past the
@@ -115,6 +116,8 @@ def slice_count(system: System, options: Options, budget: Budget) -> int:
 
 def planned_slices(system: System, options: Options, budget: Budget) -> int:
     """One, unless the time is too long to be fitted whole."""
+    if as_lattice(system, options):
+        return 1
     if _most_slices(system, options) < 2 or system.sites <= _few_sites(system):
         return 1
     if (

@@ -22,6 +22,7 @@ from tncompile.targets.vector_target import VectorTarget, evolution_cost
 from tncompile.tensors.machine import NOMINAL_RATE, Budget
 from tncompile.tensors.mps import Mps
 from tncompile.workflows.job import Job
+from tncompile.workflows.lattices import as_lattice, on_lattice
 
 FIRST_SAMPLES, MAX_SAMPLES = 8, 256  # where the user gives no number
 SAMPLE_LIMIT = 100_000
@@ -170,6 +171,8 @@ def _choose_for_state(job: Job, target: StartTarget, error: float) -> None:
 def choose_methods(job: Job, error: float, fitting: bool = True) -> None:
     """Move a job from the operator to states where it asks or needs to, or refuse it."""
     options, chain, budget = job.options, job.system, job.budget
+    if lattice := as_lattice(chain, options):
+        return on_lattice(job, lattice, error)
     if isinstance(job.training, StartTarget):
         return _choose_for_state(job, job.training, error)
     if isinstance(chain, Network):

@@ -15,6 +15,7 @@ from tncompile.circuits.trotter import trotter_shapes
 from tncompile.engines.choice import cheapest_pair_plan, cheapest_plan, wide_pair_plan, wide_plan
 from tncompile.engines.vectors import VectorEngine
 from tncompile.hamiltonians.chain import Chain
+from tncompile.targets.lattice_target import LatticeTarget
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.states import MAX_VECTOR_QUBITS
@@ -123,7 +124,9 @@ class Rehearsal:
 
         A gate multiplies the Schmidt rank across its bond by at most 2, or 4 for an su4.
         """
-        if isinstance(self.system, Network) or isinstance(self.target, VectorTarget):
+        if isinstance(self.system, Network) or isinstance(
+            self.target, VectorTarget | LatticeTarget
+        ):
             return 0
         if isinstance(self.target, StartTarget) and self.target.prepared.bond_dimension > 1:
             return 0

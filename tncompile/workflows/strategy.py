@@ -9,6 +9,7 @@ from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.contest import best_circuit, best_of
 from tncompile.workflows.job import Candidate, Job
+from tncompile.workflows.lattices import confirmed
 from tncompile.workflows.long_times import choose_slices, slice_count
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.outcome import baseline_figures, sliced_figures
@@ -55,7 +56,7 @@ def search(
     try:
         count = choose_slices(job)
         # A network too large for a fit would also take long to route.
-        if isinstance(system, Network) and count == 1:
+        if (isinstance(system, Network) or options.engine) and count == 1:
             choose_methods(job, options.error or DEFAULT_ERROR)
         sliced = Slices(job, count) if count > 1 else None
     except TooLargeError:
@@ -81,6 +82,7 @@ def search(
         figures = baseline_figures(job, baseline, best, opening)
         # A formula that the comparison turned up can only improve on the choice.
         best = best_of(job, best, *baseline.measured)
+    best = confirmed(job, best)
     if options.worst_case:
         best = flattened(job, best, dense_target(job))
     if has_formulas and best is not found:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from tncompile.circuits.formulas import Formula
+from tncompile.circuits.lattice import Lattice
 from tncompile.circuits.network import Network
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import Budget
@@ -47,6 +48,8 @@ class VectorWindow:
 
 def stand_in(network: Network) -> Network:
     """The network if it is small, and else its hardest window that holds its terms."""
+    if isinstance(network, Lattice):
+        return network.hardest_window(WINDOW + 2 * (network.sites <= WINDOW + 2))
     reach = int(np.diff(network.drive.spans).max(initial=0)) + 1
     if network.sites <= WINDOW + 2 or reach + 4 > network.sites <= WIDEST_WINDOW + 2:
         return network

@@ -1,0 +1,215 @@
+"""The error of a circuit on a lattice: converged in the bond, and checked by another method."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.lattice import Lattice
+from tncompile.engines.pepo_overlap import LogOverlap, log_overlap, shortest_loops
+from tncompile.errors import TooLargeError
+from tncompile.risks.certificate import EXACT_FLOOR, Certificate, Risks, rounding_error
+from tncompile.risks.echo import Echoes, echoes
+from tncompile.targets.lattice_target import LatticeTarget, circuit_pepo
+from tncompile.tensors.pepo import joint_neighbours
+
+FINE_RATIO, COARSER = 0.04, 4  # a tolerance over the error's angle; and the next one over that
+FINEST = 2.0**-22
+LEAST_DOUBT, LOOP_DOUBT = 0.02, 0.3  # shares of f, and of what its loops add
+CONVERGED, LOOSEST = 0.06, 0.3  # an uncertainty's share of f: aimed at, and ever reported
+FINE_SIDE, COARSE_SIDE = 8, 6  # of the grids that a uniform one is folded to
+ECHO_RATIO, ECHO_MARGIN = 0.004, 1.5  # a threshold over a site's angle; doubt over disagreement
+SMALL_WEIGHT = 0.05  # on a site, up to which its echo gives a share of f
+UNCONVERGED = (
+    "the error does not converge on this lattice, as the evolution reaches too far round its "
+    "loops; shorten the time"
+)
+
+
+def lattice_tolerance(cost: float) -> float:
+    """How close the networks must be to measure this f. Nearby costs share one."""
+    return max(2.0 ** math.floor(math.log2(FINE_RATIO * math.sqrt(max(cost, 1e-20)))), FINEST)
+
+
+class _Reading(NamedTuple):
+    """f, the part of it that loops add, the phase, and how far truncation left it off at most."""
+
+    cost: float
+    loops: float
+    phase: float
+    discarded: float
+    unrest: float
+
+
+@dataclass(frozen=True)
+class LatticeCertificate(Certificate):
+    """`costs` holds f by each method. If it is not `resolved`, only `upper` is to be trusted."""
+
+    costs: dict[str, float]
+    doubt: float
+    resolved: bool = True
+    echoes: Echoes | None = None
+
+    @property
+    def kind(self) -> str:
+        return "exact" if self.upper <= EXACT_FLOOR else "estimate" if self.resolved else "bound"
+
+    @property
+    def error(self) -> float:
+        return self.upper if self.kind == "bound" else self.measured
+
+    @property
+    def checks(self) -> dict[str, float]:
+        return {name: -math.expm1(-max(cost, 0)) for name, cost in self.costs.items()}
+
+    @property
+    def cost(self) -> float:
+        return max(next(iter(self.costs.values())), 0)
+
+    def doubted(self, doubt: float) -> LatticeCertificate:
+        """With f uncertain by so much. The error moves further when f falls than when it rises."""
+        uncertainty = math.exp(min(doubt - self.cost, 0)) - math.exp(-self.cost)
+        rise = math.exp(-self.cost) * -math.expm1(-doubt)
+        return replace(self, uncertainty=max(uncertainty, rise), doubt=doubt)
+
+
+class LatticeJudge:
+    """`caution` is the least share of an error that counts as its uncertainty."""
+
+    def __init__(self, target: LatticeTarget) -> None:
+        self._target, self._lattice, self.caution = target, target.system, LEAST_DOUBT
+        self._finest, self._norms = FINEST, dict[object, LogOverlap]()
+
+    def _read_part(self, part: Lattice, circuit: Circuit, tolerance: float) -> _Reading:
+        target = self._target.on(part)
+        tolerance *= 2.0 ** round(math.log2(part.sites / self._lattice.sites) / 2)
+        exact, own = target.fine(tolerance), circuit_pepo(circuit, tolerance, target.budget)
+        loops = shortest_loops(joint_neighbours(exact.neighbours, own.neighbours))
+        if (key := (part, tolerance, str(loops))) not in self._norms:
+            self._norms[key] = log_overlap(exact, exact, loops)
+        found = log_overlap(exact, own, loops), log_overlap(own, own, loops), self._norms[key]
+        value, looped, unrest = np.array(found).T
+        return _Reading(
+            (value.real @ [-2, 1, 1]).item(),
+            (looped.real @ [-2, 1, 1]).item(),
+            -value[0].imag,
+            exact.discarded + own.discarded,
+            unrest.real.max(),
+        )
+
+    def _shortened(self, circuit: Circuit, part: Lattice | None) -> Circuit | None:
+        grid = self._lattice.grid
+        return grid.shortened(circuit, part.grid) if grid and part and part.grid else None
+
+    def _parts(self, circuit: Circuit, side: int) -> list[tuple[int, Lattice, Circuit]]:
+        """Lattices whose weighted sum stands for the whole.
+
+        What two more rows or columns add to a small grid, they add to a large one that repeats.
+        """
+        lattice, whole, parts = self._lattice, [(1, self._lattice, circuit)], []
+        if not (lattice.grid and lattice.folded(side, side)):
+            return whole
+        shape = np.array(lattice.grid.sites.shape)
+        cells = (shape - lattice.grid.smaller(side, side).sites.shape) // 2
+        steps = ([(0, 1 - count), (2, count)] for count in cells.tolist())
+        for (rows, weight), (columns, other) in product(*steps):
+            if weight * other:
+                part = lattice.folded(side + rows, side + columns)
+                if not (part and (short := self._shortened(circuit, part))):
+                    return whole
+                parts.append((weight * other, part, short))
+        return parts if sum(it[1].sites for it in parts) < lattice.sites else whole
+
+    def _read(self, circuit: Circuit, tolerance: float, side: int) -> _Reading:
+        parts = self._parts(circuit, side)
+        readings = np.array([self._read_part(part, short, tolerance) for _, part, short in parts])
+        total = _Reading(*(np.array([it[0] for it in parts]) @ readings).tolist())
+        return total._replace(discarded=abs(total.discarded), unrest=float(readings[:, -1].max()))
+
+    def prepare(self, error: float) -> None:
+        """Networks are built when they are first needed."""
+
+    def certify(self, circuit: Circuit, expected_error: float) -> LatticeCertificate:
+        """Measure with ever larger bonds, until that changes little."""
+        rounding = 10 * rounding_error(circuit.sites, len(circuit.blocks))
+        tolerance = max(lattice_tolerance(expected_error), self._finest)
+        last, reading = None, self._read(circuit, COARSER * tolerance, COARSE_SIDE)
+        while True:
+            try:
+                last, reading = reading, self._read(circuit, tolerance, FINE_SIDE)
+            except TooLargeError:
+                self._finest = 2 * tolerance
+                if last is None:
+                    tolerance *= COARSER
+                    last = self._read(circuit, COARSER * tolerance, COARSE_SIDE)
+                break
+            change, needed = abs(reading.cost - last.cost), lattice_tolerance(reading.cost)
+            settled = tolerance <= 2 * needed and change <= CONVERGED / 2 * reading.cost + rounding
+            if settled or tolerance <= self._finest or tolerance < needed / COARSER:
+                break
+            tolerance = max(min(tolerance / 2, needed), tolerance / 64, self._finest)
+        cost = max(reading.cost, 0)
+        doubt = abs(reading.cost - last.cost) + LOOP_DOUBT * abs(reading.loops) + rounding
+        doubt += self.caution * cost + reading.discarded + circuit.sites * reading.unrest**2
+        costs = {
+            "belief propagation": reading.cost,
+            "with smaller bonds": last.cost,
+            "without loops": reading.cost - reading.loops,
+        }
+        found = LatticeCertificate(-math.expm1(-cost), 0, reading.phase, costs, doubt)
+        if tolerance > 4 * lattice_tolerance(cost) or cost < doubt < 100 * EXACT_FLOOR:
+            # Too small an error for these bonds. Truncation adds to it as an angle, at most.
+            angle = 2 * math.sqrt(reading.discarded) + tolerance * (tolerance > FINEST)
+            doubt = (math.sqrt(cost + doubt) + angle) ** 2 - cost
+            found = replace(found, resolved=False)
+        return found.doubted(doubt)
+
+    def _echoes(self, circuit: Circuit, cost: float, ratio: float) -> Echoes:
+        """On a grid that repeats, those of a small one's sites serve for all."""
+        lattice, small = self._lattice, self._lattice.folded(FINE_SIDE + 2, FINE_SIDE + 2)
+        images = np.arange(lattice.sites)
+        threshold = max(ratio * math.sqrt(min(cost / lattice.sites, 0.01)), 1e-9)
+        tolerance = 2 * lattice_tolerance(cost)
+        usual = self._target.formula(tolerance / 2)
+        if (short := self._shortened(circuit, small)) and small and small.grid and lattice.grid:
+            images = lattice.grid.folded(images[:, None], small.grid)[:, 0]
+            tolerance *= math.sqrt(small.sites / lattice.sites)
+            lattice, circuit = small, short
+        target = self._target.on(lattice).circuit(tolerance, usual.scheme if usual else None)
+        found = echoes(target, circuit, range(lattice.sites), threshold)
+        return Echoes(*(it[images] for it in found))
+
+    def confirm(self, circuit: Circuit, certificate: Certificate) -> Certificate:
+        """With the uncertainty that Pauli propagation leaves, or a refusal if that is too wide."""
+        if not isinstance(certificate, LatticeCertificate) or certificate.echoes:
+            return certificate
+        cost, doubt = certificate.cost, certificate.doubt
+        for ratio in ECHO_RATIO, ECHO_RATIO / 4:
+            found = self._echoes(circuit, cost + doubt, ratio)
+            other = float(found.costs.sum())
+            if found.weights.max() > SMALL_WEIGHT:  # then f only lies between one site's and all's
+                logs = -np.log1p(-found.weights)
+                other = float(np.clip(cost, logs.max(), logs.sum()))
+            if (gap := ECHO_MARGIN * abs(other - cost)) <= max(doubt, CONVERGED * cost):
+                break
+        costs = certificate.costs | {"Pauli propagation": other}
+        confirmed = replace(certificate, costs=costs, echoes=found).doubted(max(doubt, gap))
+        if (
+            confirmed.resolved
+            and confirmed.uncertainty > LOOSEST * confirmed.measured + EXACT_FLOOR
+        ):
+            raise TooLargeError(UNCONVERGED)
+        return confirmed
+
+    def risks(self, circuit: Circuit, certificate: Certificate) -> Risks | None:
+        confirmed = self.confirm(circuit, certificate)
+        if not isinstance(confirmed, LatticeCertificate) or not (found := confirmed.echoes):
+            return None
+        share = found.product_costs.sum() / found.costs.sum() if found.costs.any() else 1
+        risk = -math.expm1(-confirmed.cost * share)
+        # The risk lies between two thirds of the error and all of it.
+        rough = (found.weights.max() > SMALL_WEIGHT) * confirmed.measured / 3
+        return Risks(risk, confirmed.uncertainty + float(rough), 2 / 3 * found.weights)
