@@ -46,7 +46,6 @@ def test_disorder_is_seeded_and_within_its_width():
         ("ising:n=1000000000", "past the limit"),
         ("hubbard:n=4", "the keys are sites, t, U"),
         ("hubbard:sites=5001", "past the limit"),
-        ("hubbard:lattice=square-4x4", "lattices are not supported"),
         ("x1", "No such file"),
         ("missing.txt", "No such file"),
         (3, "from a int"),

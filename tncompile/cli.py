@@ -62,6 +62,11 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
         "line|graph|FILE",
         "where two-qubit gates may sit (default: the target's graph if it is sparse, else a line)",
     ),
+    "placement": (
+        str,
+        "Q0,Q1,...",
+        "the qubit for each site of the Hamiltonian (default: a model is fitted to the coupling)",
+    ),
     "output": (str, "FILE.qasm", "where to write the circuit (default: standard output)"),
     "format": (str.lower, None, "the OpenQASM version (default: qasm2)"),
     "report": (str, "FILE.json", "where to write a JSON report"),
@@ -76,15 +81,15 @@ COMMANDS = {
     "compile": (
         "find a shallow circuit for exp(-iHT) or for a deep one, and certify it",
         "time times state error depth ansatz conserve gate_error train samples cost tied certify "
-        "engine worst_case coupling checkpoint device " + READING + WRITING,
+        "engine worst_case coupling placement checkpoint device " + READING + WRITING,
     ),
     "verify": (
         "measure the error of any circuit",
-        f"time state error certify engine device {READING} report seed",
+        f"time state error certify engine coupling placement device {READING} report seed",
     ),
     "inspect": (
         "say what a target holds, and whether it would fit",
-        "time state error depth gate engine coupling " + READING,
+        "time state error depth gate engine coupling placement " + READING,
     ),
     "learn": (
         "fit a circuit, or a Hamiltonian, to pairs of input and output states",

@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tncompile.errors import InputError, TooLargeError
@@ -66,6 +66,22 @@ def make_folder(path: FilePath) -> None:
         os.makedirs(path, exist_ok=True)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot make the folder {path}: {error.args[-1]}") from None
+
+
+@contextmanager
+def tentative_folder(path: FilePath | None) -> Iterator[None]:
+    """Make the folder, and take back what is new and still empty if the job fails."""
+    levels = [] if path is None else [Path(path), *Path(path).parents]
+    new = [it for it in levels if not os.path.lexists(it)]
+    try:
+        if path is not None:
+            make_folder(path)
+        yield
+    except BaseException:
+        for level in new:
+            with suppress(OSError, ValueError):
+                level.rmdir()
+        raise
 
 
 def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[object]) -> None:

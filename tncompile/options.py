@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Any
@@ -78,6 +78,30 @@ def series_times(times: Any) -> list[float]:
     return list(dict.fromkeys(real("each of the times", it) + 0.0 for it in listed))
 
 
+def _from_device(coupling: Any) -> tuple[Any, int | None]:
+    """The edges and the size of a Qiskit backend, `Target` or `CouplingMap`. Others pass as is."""
+    device = getattr(coupling, "target", coupling)
+    if hasattr(device, "build_coupling_map") and (device := device.build_coupling_map()) is None:
+        return "graph", None  # every pair is coupled
+    if not hasattr(device, "get_edges"):
+        return coupling, None
+    return sorted({tuple(sorted(it)) for it in device.get_edges()}), device.size() or None
+
+
+def _placement(name: str, value: Any) -> list[int]:
+    if isinstance(value, str):
+        value = [
+            int(it) if re.fullmatch("[0-9]{1,9}", it) else it
+            for it in re.split(r"[,;\s]+", value.strip("[](), \n"))
+        ]
+    if not isinstance(value, Iterable) or isinstance(value, Mapping | Set):
+        raise InputError(f"{name} must be a list of qubits, such as 3,4,5")
+    qubits = [whole("a qubit of the placement", it) for it in value]
+    if not qubits or len(set(qubits)) < len(qubits):
+        raise InputError(f"{name} must list a different qubit for each site")
+    return qubits
+
+
 def _coupling(name: str, value: Any) -> str | list[Any]:
     if isinstance(value, str | os.PathLike):
         text: str = os.fspath(value)
@@ -86,7 +110,8 @@ def _coupling(name: str, value: Any) -> str | list[Any]:
         return [[whole("a qubit of the coupling", qubit) for qubit in edge] for edge in value]
     except TypeError:
         raise InputError(
-            f"{name} must be line, graph, a file or a list of pairs of qubits"
+            f"{name} must be line, graph, a file, a list of pairs of qubits, or a Qiskit "
+            "CouplingMap, Target or backend"
         ) from None
 
 
@@ -114,6 +139,7 @@ class Options:
     qubit_order: str | None = None
     key: str | None = None
     coupling: str | list[Any] | None = None
+    placement: list[int] | None = None
     format: str = "qasm2"
     device: str = "cpu"
     max_seconds: float | None = None
@@ -123,6 +149,8 @@ class Options:
     def checked(cls, **given: Any) -> Options:
         """The options with their defaults filled in. Raises `InputError` on a bad one."""
         given = asdict(cls()) | {"gate": None} | given
+        given["coupling"], size = _from_device(given["coupling"])
+        given["qubits"] = size if given["qubits"] is None else given["qubits"]
         given["seed"] = whole("seed", given["seed"])
         for name in ("format", "basis", "ansatz", "cost", "device"):
             given[name] = choice(name, given[name])
@@ -131,6 +159,7 @@ class Options:
             "gate": choice,
             "qubit_order": choice,
             "coupling": _coupling,
+            "placement": _placement,
             "conserve": choice,
             "train": choice,
             "certify": choice,

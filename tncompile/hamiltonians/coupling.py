@@ -11,6 +11,7 @@ from typing import Any
 from tncompile.errors import InputError
 from tncompile.files import read_text
 from tncompile.hamiltonians.ordering import Edge, Supports, path_order
+from tncompile.hamiltonians.pauli_sum import check_size
 
 SPARSE_DEGREE = 4  # the mean number of a qubit's neighbours
 NUMBER = r"(\d{1,9}(?:\.\d{0,30})?(?:[eE]\+?0?\d)?)"
@@ -40,7 +41,7 @@ def _edges_in(path: str) -> list[Any]:
     return edges
 
 
-def read_coupling(coupling: Any, qubits: int) -> set[Edge]:
+def read_coupling(coupling: Any, qubits: int | None = None) -> set[Edge]:
     """The edges in a file, or in a list of pairs."""
     in_file = isinstance(coupling, str | os.PathLike)
     name = os.fspath(coupling) if in_file else "the coupling"
@@ -50,7 +51,8 @@ def read_coupling(coupling: Any, qubits: int) -> set[Edge]:
         if not fine or not all(type(it) in (int, float) and it >= 0 and it % 1 == 0 for it in edge):
             raise InputError(f"{name}: {str(edge)[:60]} is not a pair of two qubit numbers")
         low, high = sorted(map(int, edge))
-        if high >= qubits:
+        check_size(high + 1, f"{name}: ")
+        if qubits is not None and high >= qubits:
             raise InputError(
                 f"{name} names qubit {high}, but the target has {qubits} qubits; if the rest "
                 "are idle, give --qubits"
@@ -59,6 +61,11 @@ def read_coupling(coupling: Any, qubits: int) -> set[Edge]:
     if not edges:
         raise InputError(f"{name} holds no edges")
     return edges
+
+
+def device_edges(coupling: Any) -> set[Edge] | None:
+    """The edges, if the option `coupling` lists any."""
+    return None if coupling in (None, "line", "graph") else read_coupling(coupling)
 
 
 def interaction_graph(joined: Supports) -> set[Edge]:

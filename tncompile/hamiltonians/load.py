@@ -15,6 +15,7 @@ from tncompile.hamiltonians.formats.json_document import from_containers, is_jso
 from tncompile.hamiltonians.formats.labels import ORDERS
 from tncompile.hamiltonians.formats.objects import class_names, from_object
 from tncompile.hamiltonians.formats.text import parse_text
+from tncompile.hamiltonians.lattices import Graph
 from tncompile.hamiltonians.models import MODELS, SPECIFICATION, build_model
 from tncompile.hamiltonians.pauli_sum import PauliSum, check_size
 
@@ -44,17 +45,26 @@ def is_circuit(target: object) -> bool:
     return "qiskit.QuantumCircuit" in class_names(target)
 
 
+def is_model(target: object) -> bool:
+    """Whether this names a built-in model, and no file."""
+    match = (
+        isinstance(target, str) and not os.path.exists(target) and SPECIFICATION.fullmatch(target)
+    )
+    return bool(match and match[1].lower() in MODELS)
+
+
 def load_hamiltonian(
     target: object,
     qubits: int | None = None,
     *,
     qubit_order: str | None = None,
     key: str | None = None,
+    device: Graph | None = None,
 ) -> PauliSum:
     """Read a model specification, a file, a file's text or a library's operator.
 
     `qubits` widens the register. `qubit_order` is the end of a dense label that is qubit 0, "left"
-    or "right". `key` names a data set in an HDF5 file.
+    or "right". `key` names a data set in an HDF5 file. A model with no size takes `device`.
     """
     if qubit_order not in (None, *ORDERS):
         raise InputError(f"--qubit-order must be left or right, not {qubit_order!r}")
@@ -64,7 +74,7 @@ def load_hamiltonian(
         raise InputError("the target is a circuit, but a Hamiltonian is needed here")
     check_size(qubits or 0)
     with _many_small_objects(target):
-        hamiltonian = _read(target, qubits, qubit_order, key)
+        hamiltonian = _read(target, qubits, qubit_order, key, device)
     if qubits is None:
         return hamiltonian
     if qubits < hamiltonian.qubits:
@@ -86,14 +96,24 @@ def _many_small_objects(target: object) -> Iterator[None]:
             gc.enable()
 
 
-def _read(target: object, qubits: int | None, qubit_order: str | None, key: str | None) -> PauliSum:
+def _read(
+    target: object,
+    qubits: int | None,
+    qubit_order: str | None,
+    key: str | None,
+    device: Graph | None,
+) -> PauliSum:
     if isinstance(target, str | os.PathLike) and os.path.isfile(target):
         opening = read_opening(target, len(hdf5.SIGNATURE))
         if opening == hdf5.SIGNATURE:
             return _parse(*hdf5.read_data_set(os.fspath(target), key), qubit_order)
         if opening.startswith(ARCHIVES):
             raise InputError(f"{target} is an archive or a workbook; unpack it, or save it as CSV")
-    hamiltonian = _read_keyless(target, qubits, qubit_order)
+    hamiltonian = (
+        build_model(str(target), device)
+        if is_model(target)
+        else _read_keyless(target, qubits, qubit_order)
+    )
     if key is not None:
         raise InputError("--key chooses a data set of an HDF5 file, and the target is not one")
     return hamiltonian
@@ -101,13 +121,10 @@ def _read(target: object, qubits: int | None, qubit_order: str | None, key: str 
 
 def _read_keyless(target: object, qubits: int | None, qubit_order: str | None) -> PauliSum:
     if isinstance(target, str) and not os.path.exists(target):
-        model = SPECIFICATION.fullmatch(target)
-        if model and model[1].lower() in MODELS:
-            return build_model(target)
         if WRITTEN_OUT.search(target):
             text = re.sub("\r\n?", "\n", target.removeprefix("\ufeff"))
             return _parse(text, "the Hamiltonian", qubit_order)
-        if model and model[2] is not None:
+        if (model := SPECIFICATION.fullmatch(target)) and model[2] is not None:
             return build_model(target)
     if isinstance(target, str | os.PathLike):
         return _parse(read_text(target), os.fspath(target), qubit_order)

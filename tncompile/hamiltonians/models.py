@@ -9,11 +9,12 @@ import numpy as np
 
 from tncompile.errors import InputError
 from tncompile.hamiltonians.fermions import jordan_wigner
+from tncompile.hamiltonians.lattices import Graph, chain, lattice
 from tncompile.hamiltonians.pauli_sum import PauliSum, Term, check_size, collect
 
 
 class Coupling(NamedTuple):
-    """What one key of a model multiplies: the `terms` on each run of `span` sites."""
+    """What one key of a model multiplies: the `terms` on each site or, if `span` is 2, bond."""
 
     default: float
     span: int
@@ -68,11 +69,16 @@ MODELS = {
     ),
     "hubbard": Model("sites", 2, {"t": Coupling(1, 2, _hopping), "U": Coupling(4, 1, _repulsion)}),
 }
-COMMON_KEYS = ("periodic", "disorder", "random_field", "seed")
+COMMON_KEYS = ("lattice", "periodic", "disorder", "random_field", "seed")
 SPECIFICATION = re.compile(r"\s*([A-Za-z_]\w+)\s*(?::(.*))?", re.DOTALL)
 
 
-def _settings(name: str, text: str) -> dict[str, str]:
+def _settings(specification: str) -> tuple[str, dict[str, str]]:
+    """The model's name, and the keys that are given."""
+    name, _, text = specification.partition(":")
+    name = name.strip().lower()
+    if name not in MODELS:
+        raise InputError(f"the model {name!r} is unknown; the models are {', '.join(MODELS)}")
     model = MODELS[name]
     keys = {key.lower(): key for key in (model.size_key, *model.couplings, *COMMON_KEYS)}
     settings = {}
@@ -80,27 +86,44 @@ def _settings(name: str, text: str) -> dict[str, str]:
         typed, equals, value = (part.strip() for part in item.partition("="))
         if not equals:
             raise InputError(f"model {name}: expected key=value, but found {item.strip()!r}")
-        if typed.lower() == "lattice":
-            raise InputError(
-                f"model {name}: lattices are not supported yet; "
-                f"give a chain's size, {model.size_key}"
-            )
         if (key := keys.get(typed.lower())) is None:
             known = ", ".join(keys.values())
             raise InputError(f"model {name}: unknown key {typed!r}; the keys are {known}")
         if key in settings:
             raise InputError(f"model {name}: the key {key!r} is given twice")
         settings[key] = value
-    return settings
+    return name, settings
 
 
-def build_model(specification: str) -> PauliSum:
-    """The Hamiltonian of a specification such as `ising:n=50,g=1`."""
-    name, _, rest = specification.partition(":")
-    name = name.strip().lower()
-    if name not in MODELS:
-        raise InputError(f"the model {name!r} is unknown; the models are {', '.join(MODELS)}")
-    model, settings = MODELS[name], _settings(name, rest)
+def has_size(specification: str) -> bool:
+    name, settings = _settings(specification)
+    return "lattice" in settings or MODELS[name].size_key in settings
+
+
+def _graph(name: str, settings: dict[str, str], size: int, device: Graph | None) -> Graph:
+    model, periodic = MODELS[name], settings.get("periodic", "false").lower()
+    if periodic not in ("true", "false"):
+        raise InputError(f"model {name}: periodic must be true or false, not {periodic!r}")
+    if "lattice" in settings:
+        if size:
+            raise InputError(f"model {name}: give either {model.size_key} or lattice")
+        return lattice(settings["lattice"], periodic == "true")
+    if size:
+        check_size(size * model.qubits_per_site)
+        return chain(size, periodic == "true")
+    if device and model.qubits_per_site == 1 and periodic == "false":
+        return device
+    unit = "qubits" if model.qubits_per_site == 1 else "sites"
+    raise InputError(
+        f"model {name}: give the number of {unit}, as in {name}:{model.size_key}=50, or a lattice, "
+        f"as in {name}:lattice=square-4x4"
+    )
+
+
+def build_model(specification: str, device: Graph | None = None) -> PauliSum:
+    """The Hamiltonian of a specification such as `ising:n=50,g=1`, or with no size on `device`."""
+    name, settings = _settings(specification)
+    model = MODELS[name]
 
     def number(key: str, default: float, least: float = -math.inf, whole: bool = False) -> float:
         try:
@@ -113,26 +136,19 @@ def build_model(specification: str) -> PauliSum:
             raise InputError(f"model {name}: {key} must be {kind}{bound}, not {settings[key]!r}")
         return value
 
-    if model.size_key not in settings:
-        unit = "qubits" if model.qubits_per_site == 1 else "sites"
-        example = f"{name}:{model.size_key}=50"
-        raise InputError(f"model {name}: give the number of {unit}, as in {example}")
-    sites = int(number(model.size_key, 0, least=1, whole=True))
-    check_size(qubits := sites * model.qubits_per_site)
-    periodic = settings.get("periodic", "false").lower()
-    if periodic not in ("true", "false"):
-        raise InputError(f"model {name}: periodic must be true or false, not {periodic!r}")
-    bonds = sites if periodic == "true" and sites > 2 else sites - 1
+    size = number(model.size_key, 0, least=1, whole=True) if model.size_key in settings else 0
+    sites, bonds = _graph(name, settings, int(size), device)
+    check_size(qubits := (sites[-1] + 1) * model.qubits_per_site)
     random = np.random.default_rng(int(number("seed", 0, least=0, whole=True)))
     disorder, random_field = number("disorder", 0, least=0), number("random_field", 0, least=0)
 
     terms = []
     for key, (default, span, terms_on) in model.couplings.items():
-        count = bonds if span == 2 else sites
-        values = number(key, default) * (1 + disorder * random.uniform(-1, 1, count))
-        for site, value in enumerate(values.tolist()):
-            run = [(site + k) % sites for k in range(span)]
-            terms += [Term(value * term.coefficient, term.string) for term in terms_on(run)]
-    fields = random_field * random.uniform(-1, 1, qubits)
-    terms += [Term(value, ((site, "Z"),)) for site, value in enumerate(fields)]
+        places: Sequence[Sequence[int]] = bonds if span == 2 else [(site,) for site in sites]
+        values = number(key, default) * (1 + disorder * random.uniform(-1, 1, len(places)))
+        for place, value in zip(places, values.tolist(), strict=True):
+            terms += [Term(value * term.coefficient, term.string) for term in terms_on(place)]
+    used = sites if model.qubits_per_site == 1 else range(qubits)
+    fields = random_field * random.uniform(-1, 1, len(used))
+    terms += [Term(value, ((qubit, "Z"),)) for qubit, value in zip(used, fields, strict=True)]
     return collect(terms, qubits)

@@ -1,7 +1,7 @@
 """A Hermitian sum of Pauli strings."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -110,6 +110,17 @@ def collect(terms: Iterable[Term], qubits: int = 1) -> PauliSum:
         if (value := reals[spelling])
     }
     return PauliSum(max([qubits, *(qubit + 1 for qubit, _ in characters)]), sums)
+
+
+def relabelled(hamiltonian: PauliSum, placement: Sequence[int], qubits: int | None) -> PauliSum:
+    """The sum with its qubit k moved to `placement[k]`, in a register of `qubits`."""
+    if qubits is not None and max(placement) >= qubits:
+        raise InputError(f"the placement names qubit {max(placement)}, but qubits is {qubits}")
+    moved = (
+        Term(value, tuple((placement[qubit], letter) for qubit, letter in string))
+        for string, value in hamiltonian.terms.items()
+    )
+    return collect(moved, qubits or max(placement) + 1)
 
 
 def _show(value: complex) -> str:

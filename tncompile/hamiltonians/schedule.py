@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tncompile.errors import InputError, TooLargeError
+from tncompile.hamiltonians.coupling import device_edges
 from tncompile.hamiltonians.drive import Drive
-from tncompile.hamiltonians.load import load_hamiltonian
-from tncompile.hamiltonians.pauli_sum import PauliSum, label
+from tncompile.hamiltonians.lattices import Graph
+from tncompile.hamiltonians.load import is_model, load_hamiltonian
+from tncompile.hamiltonians.models import has_size
+from tncompile.hamiltonians.pauli_sum import PauliSum, label, relabelled
 from tncompile.hamiltonians.pulses import Pulses
 from tncompile.options import Options, evolution_time, real
 from tncompile.tensors.matrices import Array
@@ -63,6 +66,37 @@ def needs_time(target: Any) -> bool:
     return not is_schedule(target) or not any(_is_pair(it) and not callable(it[1]) for it in target)
 
 
+def parts_of(target: Any) -> list[tuple[Any, Any]]:
+    """Each Hamiltonian as it was given, with its duration, its function or None."""
+    if not is_schedule(target):
+        return [(target, None)]
+    if len(target) > MAX_PIECES:
+        raise TooLargeError(f"{len(target)} parts is past the limit of {MAX_PIECES}")
+    return [it if _is_pair(it) else (it, None) for it in target]
+
+
+def _read(parts: Sequence[object], options: Options) -> list[PauliSum]:
+    sizeless = any(is_model(it) and not has_size(str(it)) for it in parts)
+    edges = device_edges(options.coupling) if sizeless else None
+    read = [
+        load_hamiltonian(
+            it,
+            None if options.placement else options.qubits,
+            qubit_order=options.qubit_order,
+            key=options.key,
+            device=Graph.of(edges) if edges else None,
+        )
+        for it in parts
+    ]
+    if not (placement := options.placement):
+        return read
+    if (qubits := max(it.qubits for it in read)) != len(placement):
+        raise InputError(
+            f"the placement has {len(placement)} qubits, but the Hamiltonian has {qubits}"
+        )
+    return [relabelled(it, placement, options.qubits) for it in read]
+
+
 def load_parts(
     target: Any, options: Options, untimed: bool = False
 ) -> tuple[list[PauliSum], Array, Pulses | None]:
@@ -70,10 +104,7 @@ def load_parts(
 
     With `untimed`, a missing time is taken to be one in which no term turns far.
     """
-    items = target if is_schedule(target) else [target]
-    if len(items) > MAX_PIECES:
-        raise TooLargeError(f"{len(items)} parts is past the limit of {MAX_PIECES}")
-    pairs = [it if items is target and _is_pair(it) else (it, None) for it in items]
+    pairs = parts_of(target)
     if timeless := needs_time(target):
         fine = len(pairs) == 1 or any(second for _, second in pairs)
     else:
@@ -85,10 +116,7 @@ def load_parts(
         )
     if not timeless and options.time is not None:
         raise InputError("a list of (H, duration) takes no time: it runs for its durations")
-    read = [
-        load_hamiltonian(it, options.qubits, qubit_order=options.qubit_order, key=options.key)
-        for it, _ in pairs
-    ]
+    read = _read([it for it, _ in pairs], options)
     if not timeless:
         return (
             read,

@@ -5,7 +5,8 @@ from dataclasses import asdict
 
 from tncompile.checkpoint import checkpointed
 from tncompile.errors import InputError
-from tncompile.files import FilePath, check_outputs
+from tncompile.files import FilePath, check_outputs, tentative_folder
+from tncompile.hamiltonians.embedding import placed
 from tncompile.hamiltonians.load import describe
 from tncompile.options import Options, series_times
 from tncompile.tensors.machine import own_machine
@@ -44,6 +45,7 @@ def compile(
     qubit_order: str | None = None,
     key: str | None = None,
     coupling: object = None,
+    placement: Iterable[int] | str | None = None,
     checkpoint: FilePath | None = None,
     device: str = "cpu",
     output: FilePath | None = None,
@@ -67,19 +69,25 @@ def compile(
         conserve=conserve, gate_error=gate_error, qubits=qubits, format=format,
         train=train, samples=samples, cost=cost, tied=tied, certify=certify, worst_case=worst_case,
         qubit_order=qubit_order, key=key, coupling=coupling, max_seconds=max_seconds, seed=seed,
-        device=device, engine=engine, state=state_name(state),
+        device=device, engine=engine, placement=placement, state=state_name(state),
     ).with_a_goal()  # fmt: skip
     listed = None if times is None else series_times(times)
     if listed and time is not None:
         raise InputError("give either --time or --times")
-    with own_machine(options.max_seconds, catch_interrupt=True, device=options.device) as budget:
+    with (
+        tentative_folder(output if listed else None),
+        own_machine(options.max_seconds, catch_interrupt=True, device=options.device) as budget,
+    ):
+        outputs = check_folder(output, listed) if listed else [output]
+        check_outputs([*outputs, report, checkpoint], [target, coupling, state])
+        options = placed(target, options)
         problems = (
             read_series(target, options, listed) if listed else [read_problem(target, options)]
         )
         layouts = () if state is None else dict.fromkeys(it.layout for it in problems)
-        starts = {layout: read_start(state, layout, budget) for layout in layouts}
-        outputs = check_folder(output, listed) if listed else [output]
-        check_outputs([*outputs, report, checkpoint], [target, coupling, state])
+        starts = {
+            layout: read_start(state, layout, budget, options.placement) for layout in layouts
+        }
         with checkpointed(checkpoint, lambda: (problems, [*starts.values()], _settings(options))):
             solver = Solver(describe(target), starts, options, budget, None if quiet else progress)
             result = solve_series(solver, problems, listed) if listed else solver.solve(problems[0])

@@ -1,5 +1,6 @@
 """Say what was read, and what compiling it would take."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from tncompile.circuits.network import Network, System
 from tncompile.errors import TooLargeError
 from tncompile.geometry.coverage import Coverage
 from tncompile.hamiltonians.chain import Chain
+from tncompile.hamiltonians.embedding import placed
 from tncompile.hamiltonians.ordering import Edge
 from tncompile.hamiltonians.pauli_sum import PauliString
 from tncompile.hamiltonians.schedule import load_parts, needs_time, timed
@@ -43,6 +45,7 @@ class Inspection:
     geometry: str | None = None
     layout: tuple[int, ...] | None = None
     coupling: tuple[Edge, ...] | None = None
+    placement: list[int] | None = None
     conserves_number: bool | None = None
     fits: bool | None = None
     obstacle: str | None = None
@@ -99,14 +102,17 @@ def inspect(
     qubit_order: str | None = None,
     key: str | None = None,
     coupling: object = None,
+    placement: Iterable[int] | str | None = None,
 ) -> Inspection:
     """Read a target and forecast the job. Raises `InputError` only on bad input."""
     options = Options.checked(
         time=time, error=error, depth=depth, gate=gate, qubits=qubits, qubit_order=qubit_order,
-        key=key, coupling=coupling, state=state_name(state), engine=engine,
+        key=key, coupling=coupling, state=state_name(state), engine=engine, placement=placement,
     )  # fmt: skip
     with own_machine() as budget:
+        options = placed(target, options)
         found, problem = _read(target, options)
+        found = replace(found, placement=options.placement)
         if problem is None:
             return found
         system, layout = problem.system, problem.layout
@@ -124,7 +130,7 @@ def inspect(
 
         goal, start = options.error or DEFAULT_ERROR, None
         if state is not None:
-            start = read_start(state, layout, budget).state
+            start = read_start(state, layout, budget, options.placement).state
 
         def predict(system: System) -> Forecast:
             if start:

@@ -144,7 +144,12 @@ def read_problem(target: object, options: Options, pairs: Sequence[Edge] = ()) -
         schedule = timed(*load_parts(target, options))
         return from_schedule(schedule, options, [it for it in pairs if it[1] < schedule.qubits])
     name = "an operator" if is_operator(target) else "a circuit"
-    unsuited = {"--time": options.time, "--conserve": options.conserve, "--key": options.key}
+    unsuited: dict[str, object] = {
+        "--time": options.time,
+        "--conserve": options.conserve,
+        "--key": options.key,
+    }
+    unsuited["--placement"] = options.placement
     unsuited[f"--ansatz {options.ansatz}"] = None if options.ansatz == "blocks" else True
     for option in (option for option, value in unsuited.items() if value is not None):
         raise InputError(f"the target is {name}, but {option} is for a Hamiltonian")

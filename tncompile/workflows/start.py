@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -59,9 +60,15 @@ def made_by(circuit: Circuit, state: Mps, budget: Budget) -> Mps:
     return compress(evolved(network, state, TOLERANCE, budget), TOLERANCE / 10)
 
 
-def _check_qubits(found: int, wanted: int) -> None:
-    if found != wanted:
+def _sites(found: int, layout: Sequence[int], placement: Sequence[int] | None) -> list[int]:
+    """The sites of a state's `found` qubits, followed by those of the qubits that it leaves out."""
+    site_of: list[int] = np.argsort(layout).tolist()
+    if placement and found == len(placement):
+        return [site_of[it] for it in dict.fromkeys([*placement, *range(len(layout))])]
+    if found != len(layout):
+        wanted = len(placement or layout)
         raise InputError(f"the start state has {found} qubits, but the target has {wanted}")
+    return site_of
 
 
 def _reordered(state: Mps, site_of: list[int], budget: Budget) -> Mps:
@@ -75,25 +82,29 @@ def _reordered(state: Mps, site_of: list[int], budget: Budget) -> Mps:
     return made_by(fuse(state.sites, swaps), state, budget) if swaps else state
 
 
-def read_start(given: Any, layout: tuple[int, ...], budget: Budget) -> Start:
-    """From a bit string, `neel`, a circuit, a vector or an MPS, all in the user's qubit order."""
-    site_of, idle = np.argsort(layout).tolist(), zeros(len(layout) == 1).tensors
+def read_start(
+    given: Any, layout: tuple[int, ...], budget: Budget, placement: Sequence[int] | None = None
+) -> Start:
+    """From a bit string, `neel`, a circuit, a vector or an MPS, all in the user's qubit order.
+
+    A state as long as the `placement` moves with the Hamiltonian, and leaves the other qubits zero.
+    """
+    sites = max(len(layout), 2)
     text = given.strip().lower() if isinstance(given, str) else ""
     if text in ("neel", "néel"):
-        text = ("01" * len(layout))[: len(layout)]
+        text = ("01" * sites)[: len(placement or layout)]
     if match := BITS.fullmatch(text):
-        bits = np.array(re.findall("[01]", match[1]), int)
-        _check_qubits(len(bits), len(layout))
-        return Start(Mpo(product_state(np.eye(2)[bits[list(layout)]]).tensors + idle))
+        typed, bits = re.findall("[01]", match[1]), np.zeros(sites, int)
+        bits[_sites(len(typed), layout, placement)[: len(typed)]] = typed
+        return Start(product_state(np.eye(2)[bits]))
     if isinstance(given, str | os.PathLike) and not os.path.exists(given) and ";" not in text:
         raise InputError(
             f"the state {os.fspath(given)[:200]!r} is no string of bits, nor neel, nor a file"
         )
     if isinstance(given, str | os.PathLike) or is_circuit(given):
         loaded = load_circuit(given)
-        _check_qubits(loaded.qubits, len(layout))
-        circuit = loaded.on_sites(site_of)
+        circuit = loaded.on_sites(_sites(loaded.qubits, layout, placement))
         return Start(made_by(circuit, zeros(circuit.sites), budget), circuit, loaded.phase)
     (state,) = read_states([given], "the start state").members
-    _check_qubits(state.sites, len(layout))
+    site_of, idle = _sites(state.sites, layout, placement), zeros(sites - state.sites).tensors
     return Start(_reordered(Mpo(state.tensors + idle), site_of, budget))

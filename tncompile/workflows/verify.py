@@ -1,6 +1,6 @@
 """Certify any circuit against a target."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from tncompile.circuits.weyl import two_qubit_depth
 from tncompile.errors import InputError
 from tncompile.export.qasm_reader import load_circuit
 from tncompile.files import FilePath, check_outputs, write_files
+from tncompile.hamiltonians.embedding import placed
 from tncompile.hamiltonians.load import describe
 from tncompile.options import Options
 from tncompile.targets.target import Target
@@ -34,6 +35,8 @@ def verify(
     qubits: int | None = None,
     qubit_order: str | None = None,
     key: str | None = None,
+    coupling: object = None,
+    placement: Iterable[int] | str | None = None,
     device: str = "cpu",
     report: FilePath | None = None,
     seed: int = 0,
@@ -48,22 +51,24 @@ def verify(
     """
     options = Options.checked(
         time=time, error=error, certify=certify, qubits=qubits, qubit_order=qubit_order, key=key,
-        seed=seed, state=state_name(state), device=device, engine=engine,
+        seed=seed, state=state_name(state), device=device, engine=engine, coupling=coupling,
+        placement=placement,
     )  # fmt: skip
-    check_outputs([report], inputs=[target, circuit, state])
+    check_outputs([report], inputs=[target, circuit, state, coupling])
     with own_machine(device=options.device) as budget:
+        options = placed(target, options)
         loaded = load_circuit(circuit)
         pairs = [(min(where), max(where)) for where, _ in loaded.gates if len(where) == 2]
         problem, depth = read_problem(target, options, sorted(set(pairs))), two_qubit_depth(pairs)
         if loaded.qubits != len(problem.layout):
-            hint = f"; if the rest are idle, give --qubits {loaded.qubits}"
+            hint = f"; if the rest are idle, give --qubits {loaded.qubits}, or its --coupling"
             raise InputError(
                 f"the circuit has {loaded.qubits} qubits, but the target has "
                 f"{len(problem.layout)}{hint * (loaded.qubits > len(problem.layout))}"
             )
         job = Job.on_operator(Target(problem.system, budget), options, None if quiet else progress)
         if state is not None:
-            start = read_start(state, problem.layout, budget)
+            start = read_start(state, problem.layout, budget, options.placement)
             job = on_start(job, start, zeros(problem.system.sites))
             problem = replace(problem, phase=problem.phase + start.phase)
         choose_methods(job, FIRST_GUESS, fitting=False)
@@ -94,6 +99,8 @@ def verify(
                     "qubits",
                     "qubit_order",
                     "key",
+                    "coupling",
+                    "placement",
                 )
             },
         )

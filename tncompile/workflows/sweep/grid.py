@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from tncompile.errors import InputError, TooLargeError
 from tncompile.files import check_bytes, read_opening
+from tncompile.hamiltonians.lattices import chain, lattice
 from tncompile.hamiltonians.load import WRITTEN_OUT, is_circuit
 from tncompile.hamiltonians.models import COMMON_KEYS, MODELS, SPECIFICATION, build_model
 from tncompile.options import Options
@@ -62,22 +63,33 @@ def _file(typed: str, base: Path, otherwise: str) -> Input:
 
 def _model(name: str, items: list[str]) -> Input:
     """Whatever the order, the case and the spelling of numbers, and with or without defaults."""
-    build_model(text := f"{name}:{','.join(items)}")
+    # One with no size is checked on a stand-in for the coupling.
+    build_model(text := f"{name}:{','.join(items)}", chain(2, periodic=False))
     model = MODELS[name]
     defaults = {key.lower(): it.default for key, it in model.couplings.items()}
     identity: dict[str, Any] = {}
     for key, value in (map(str.strip, it.lower().split("=", 1)) for it in items):
-        read: Any = int if key in ("seed", model.size_key) else float
+        read: Any = {"seed": int, model.size_key: int, "lattice": str}.get(key, float)
         number = value == "true" if key == "periodic" else read(value)
         if number != defaults.get(key, 0):
             identity[key] = number
-    return Input(text, (name, identity), size=identity[model.size_key])
+    size = len(lattice(identity["lattice"]).sites) if "lattice" in identity else None
+    return Input(text, (name, identity), size=identity.get(model.size_key, size))
+
+
+def _has_edges(spec: Spec) -> bool:
+    """Whether every point has a coupling that a model with no size can take."""
+    couplings = (Options.checked(coupling=it).coupling for it in spec.axes.get("coupling", [None]))
+    return all(it not in (None, "line", "graph") for it in couplings)
 
 
 def _models(name: str, settings: str, spec: Spec, used: set[str]) -> Iterator[Input]:
     """The model at each value of the axes that it has, and does not set itself."""
     model, items = MODELS[name], [it.strip() for it in settings.split(",") if it.strip()]
     own = {it.partition("=")[0].strip().lower() for it in items}
+    sizing = {model.size_key, "lattice"}
+    if own & sizing:
+        own |= sizing
     keys = {it: it for it in (*model.couplings, *COMMON_KEYS)}
     keys = {"size": model.size_key} | keys | {"model_seed": "seed"}
     axes = [
@@ -85,7 +97,7 @@ def _models(name: str, settings: str, spec: Spec, used: set[str]) -> Iterator[In
         for axis, key in keys.items()
         if axis in MODEL_KEYS and axis in spec.axes and key.lower() not in own
     ]
-    if "size" not in axes and not own & {model.size_key, "lattice"}:
+    if not ({"size", "lattice"} & {*axes, *own} or _has_edges(spec)):
         raise InputError(f"the model {name} needs a size; give sizes = [10, 20]")
     used.update(axes)
     for values in product(*(spec.axes[it] for it in axes)):

@@ -93,6 +93,8 @@ def _values(typed: str, name: str, value: Any) -> list[Any]:
         isinstance(it, list | tuple) and it and isinstance(it[0], int) for it in values
     ):
         return [values]  # one list of edges
+    if name == "placement" and all(isinstance(it, int) for it in values):
+        return [values]  # one list of qubits
     return [os.fspath(it) if isinstance(it, os.PathLike) else it for it in values]
 
 
