@@ -52,7 +52,7 @@ class LatticeRecipe:
     @property
     def family(self) -> tuple[object, ...]:
         """What recipes at different depths can have in common."""
-        return self.shape.kind, self.word[: len(set(self.word)) + 1], self.merged
+        return self.shape.kind, self.word[: len(set(self.word))], self.merged
 
     @property
     def _passes(self) -> list[range]:
@@ -133,13 +133,16 @@ def lattice_recipes(
     kinds = {3} if gate == "su4" else {max(needed, 1 + (gate == "cz"))}
     if lattice.unitary is not None:  # which may be made of other blocks than its likeness is
         kinds = {1, 2, 3}
-    found = {}
+    found: dict[LatticeRecipe, None] = {}
     for shape, order in product(block_shapes(depth, gate, conserving), orders):
         layers = sum(map(bool, shape.counts))
         if shape.kind not in kinds or not 0 < len(colours) <= layers:
             continue
-        merged = shape.kind > 1
-        for cycle in [order, order + order[-2:0:-1]] if merged else [order]:
-            word = tuple((cycle * layers)[:layers])
-            found[shape, word] = LatticeRecipe(shape, word, merged)
-    return list(found.values())
+        merged, words = shape.kind > 1, [(order * layers)[:layers]]
+        if merged and len(colours) > 2:
+            # A last pass that is cut short may leave out its end, or its start.
+            long, spare = (order + order[-2:0:-1]) * layers, -(layers - 1) % (len(colours) - 1)
+            turn = layers + spare - len(colours) + 1
+            words += [long[:layers], long[:turn] + long[turn + spare : layers + spare]]
+        found |= {LatticeRecipe(shape, tuple(word), merged): None for word in words}
+    return list(found)

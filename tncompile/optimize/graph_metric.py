@@ -12,7 +12,7 @@ import scipy.sparse
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.tensors.matrices import Array, transfer_matrices
-from tncompile.tensors.pauli_cloud import PauliCloud, transfer_layers
+from tncompile.tensors.pauli_cloud import PauliCloud, precision, transfer_layers
 
 THRESHOLD = 0.03
 
@@ -20,6 +20,7 @@ THRESHOLD = 0.03
 def _carried(circuit: Circuit, generators: Array, owners: Array) -> Any:
     """A sparse matrix, with a row for each string and a column for each generator."""
     transfers, middle = transfer_matrices(circuit.blocks), (circuit.layers - 1) // 2
+    transfers = transfers.astype(precision(THRESHOLD))
     forward, backward = (
         transfer_layers(circuit.pairs, it, circuit.layer_indices)
         for it in (transfers, transfers.mT)
@@ -39,7 +40,7 @@ def _carried(circuit: Circuit, generators: Array, owners: Array) -> Any:
             columns.append(edges[index] + places)
             values.append(cloud.values[rows, places])
     strings, rows = np.unique(np.concatenate(names), return_inverse=True)
-    entries = np.concatenate(values), (rows, np.concatenate(columns))
+    entries = np.concatenate(values, dtype=float), (rows, np.concatenate(columns))
     return scipy.sparse.csr_array(entries, (len(strings), len(owners)))
 
 

@@ -7,14 +7,13 @@ sites of p/k.
 """
 
 import math
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.tensors.matrices import Array, transfer_matrices
-from tncompile.tensors.pauli_cloud import Layer, PauliCloud, transfer_layers
+from tncompile.tensors.pauli_cloud import Layer, PauliCloud, precision, transfer_layers
 
 
 class Echoes(NamedTuple):
@@ -25,8 +24,9 @@ class Echoes(NamedTuple):
     product_costs: Array
 
 
-def _layers(circuit: Circuit) -> list[Layer]:
-    return transfer_layers(circuit.pairs, transfer_matrices(circuit.blocks), circuit.layer_indices)
+def _layers(circuit: Circuit, threshold: float) -> list[Layer]:
+    transfers: Array = transfer_matrices(circuit.blocks).astype(precision(threshold))
+    return transfer_layers(circuit.pairs, transfers, circuit.layer_indices)
 
 
 def _echo(site: int, layers: list[Layer], threshold: float) -> tuple[float, float, float]:
@@ -34,7 +34,8 @@ def _echo(site: int, layers: list[Layer], threshold: float) -> tuple[float, floa
     cloud.carry(layers)
     lengths = cloud.weights()
     unchanged = (lengths == 1)[:, None] & (cloud.letters(site)[:, None] == np.arange(1, 4))
-    kept, strays = (cloud.values * unchanged).sum(axis=0), (cloud.values * ~unchanged) ** 2
+    values = cloud.values.astype(float)
+    kept, strays = (values * unchanged).sum(axis=0), (values * ~unchanged) ** 2
     # Dropped strings are missing from what is kept, so near one that is read off the strays.
     stray = np.minimum(strays.sum(axis=0), 1)
     lost = np.where(kept > 0.7, stray / (1 + np.sqrt(1 - stray)), 1 - kept)
@@ -43,7 +44,19 @@ def _echo(site: int, layers: list[Layer], threshold: float) -> tuple[float, floa
     return weight, float(shares.sum()), float(shares @ (1 - 3.0 ** -lengths.astype(int)))
 
 
-def echoes(target: Circuit, circuit: Circuit, sites: Iterable[int], threshold: float) -> Echoes:
-    """Strings below `threshold` are dropped on the way."""
-    layers = _layers(circuit) + _layers(target.inverse())
-    return Echoes(*np.array([_echo(site, layers, threshold) for site in sites]).T)
+def _halves(circuit: Circuit) -> tuple[Circuit, Circuit]:
+    early = circuit.brick_layers < circuit.layers // 2
+    return circuit.part(early), circuit.part(~early)
+
+
+def echoes(target: Circuit, circuit: Circuit, threshold: float, midway: bool) -> Echoes:
+    """Strings below `threshold` are dropped on the way.
+
+    With `midway`, W is moved to the middle of the time, as V₁U₁†·U₂†V₂. That has the same f, and
+    strings spread for only half as long.
+    """
+    (early, late), inverse = _halves(circuit), target.inverse()
+    parts = (late, inverse, early) if midway else (circuit, inverse)
+    layers = [layer for part in parts for layer in _layers(part, threshold)]
+    found = [_echo(site, layers, threshold) for site in range(circuit.sites)]
+    return Echoes(*np.array(found).T)

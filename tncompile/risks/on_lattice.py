@@ -21,7 +21,9 @@ FINEST = 2.0**-22
 LEAST_DOUBT, LOOP_DOUBT = 0.02, 0.3  # shares of f, and of what its loops add
 CONVERGED, LOOSEST = 0.06, 0.3  # an uncertainty's share of f: aimed at, and ever reported
 FINE_SIDE, COARSE_SIDE = 8, 6  # of the grids that a uniform one is folded to
-ECHO_RATIO, ECHO_MARGIN = 0.004, 1.5  # a threshold over a site's angle; doubt over disagreement
+ECHO = "Pauli propagation"
+ECHO_RATIO, LOCAL_RATIO = 0.005, 0.025  # thresholds over a site's angle: for f, and for its spread
+ECHO_MARGIN = 1.5  # an uncertainty over the methods' disagreement
 SMALL_WEIGHT = 0.05  # on a site, up to which its echo gives a share of f
 UNCONVERGED = (
     "the error does not converge on this lattice, as the evolution reaches too far round its "
@@ -51,7 +53,6 @@ class LatticeCertificate(Certificate):
     costs: dict[str, float]
     doubt: float
     resolved: bool = True
-    echoes: Echoes | None = None
 
     @property
     def kind(self) -> str:
@@ -167,36 +168,36 @@ class LatticeJudge:
             found = replace(found, resolved=False)
         return found.doubted(doubt)
 
-    def _echoes(self, circuit: Circuit, cost: float, ratio: float) -> Echoes:
+    def _echoes(self, circuit: Circuit, cost: float, ratio: float, midway: bool) -> Echoes:
         """On a grid that repeats, those of a small one's sites serve for all."""
         lattice, small = self._lattice, self._lattice.folded(FINE_SIDE + 2, FINE_SIDE + 2)
         images = np.arange(lattice.sites)
         threshold = max(ratio * math.sqrt(min(cost / lattice.sites, 0.01)), 1e-9)
-        tolerance = 2 * lattice_tolerance(cost)
-        usual = self._target.formula(tolerance / 2)
+        tolerance = COARSER * lattice_tolerance(cost)
+        usual = self._target.formula(tolerance / COARSER)
         if (short := self._shortened(circuit, small)) and small and small.grid and lattice.grid:
             images = lattice.grid.folded(images[:, None], small.grid)[:, 0]
             tolerance *= math.sqrt(small.sites / lattice.sites)
             lattice, circuit = small, short
         target = self._target.on(lattice).circuit(tolerance, usual.scheme if usual else None)
-        found = echoes(target, circuit, range(lattice.sites), threshold)
+        found = echoes(target, circuit, threshold, midway)
         return Echoes(*(it[images] for it in found))
 
     def confirm(self, circuit: Circuit, certificate: Certificate) -> Certificate:
         """With the uncertainty that Pauli propagation leaves, or a refusal if that is too wide."""
-        if not isinstance(certificate, LatticeCertificate) or certificate.echoes:
+        if not isinstance(certificate, LatticeCertificate) or ECHO in certificate.costs:
             return certificate
         cost, doubt = certificate.cost, certificate.doubt
         for ratio in ECHO_RATIO, ECHO_RATIO / 4:
-            found = self._echoes(circuit, cost + doubt, ratio)
+            found = self._echoes(circuit, cost + doubt, ratio, midway=True)
             other = float(found.costs.sum())
             if found.weights.max() > SMALL_WEIGHT:  # then f only lies between one site's and all's
                 logs = -np.log1p(-found.weights)
                 other = float(np.clip(cost, logs.max(), logs.sum()))
             if (gap := ECHO_MARGIN * abs(other - cost)) <= max(doubt, CONVERGED * cost):
                 break
-        costs = certificate.costs | {"Pauli propagation": other}
-        confirmed = replace(certificate, costs=costs, echoes=found).doubted(max(doubt, gap))
+        costs = certificate.costs | {ECHO: other}
+        confirmed = replace(certificate, costs=costs).doubted(max(doubt, gap))
         if (
             confirmed.resolved
             and confirmed.uncertainty > LOOSEST * confirmed.measured + EXACT_FLOOR
@@ -205,11 +206,16 @@ class LatticeJudge:
         return confirmed
 
     def risks(self, circuit: Circuit, certificate: Certificate) -> Risks | None:
-        confirmed = self.confirm(circuit, certificate)
-        if not isinstance(confirmed, LatticeCertificate) or not (found := confirmed.echoes):
+        """A rough echo says how the certified error is spread over sites and lengths."""
+        if not isinstance(certificate, LatticeCertificate):
             return None
-        share = found.product_costs.sum() / found.costs.sum() if found.costs.any() else 1
-        risk = -math.expm1(-confirmed.cost * share)
-        # The risk lies between two thirds of the error and all of it.
-        rough = (found.weights.max() > SMALL_WEIGHT) * confirmed.measured / 3
-        return Risks(risk, confirmed.uncertainty + float(rough), 2 / 3 * found.weights)
+        cost = certificate.cost
+        found = self._echoes(circuit, cost + certificate.doubt, LOCAL_RATIO, midway=False)
+        if found.weights.max() > SMALL_WEIGHT or not found.costs.any():
+            # The product risk lies between two thirds of the error and all of it.
+            risk, spread, scale = certificate.measured * 5 / 6, certificate.measured / 6, 1.0
+        else:
+            scale = cost / float(found.costs.sum())
+            risk = -math.expm1(-scale * float(found.product_costs.sum()))
+            spread = (certificate.measured - risk) / 2
+        return Risks(risk, certificate.uncertainty + spread, 2 / 3 * scale * found.weights)

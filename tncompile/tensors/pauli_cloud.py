@@ -13,6 +13,11 @@ _LOW_BITS = np.uint64(0x5555_5555_5555_5555)
 _FIRST, _SECOND = np.divmod(np.arange(16, dtype=np.uint64), 4)
 
 
+def precision(threshold: float) -> type:
+    """The type of number whose rounding is far below a threshold."""
+    return np.float32 if threshold > 3e-6 else np.float64
+
+
 def transfer_layers(pairs: Array, transfers: Array, layers: Iterable[Array]) -> list[Layer]:
     """`layers` holds the numbers of each one's blocks."""
     listed = pairs.tolist()
@@ -33,7 +38,8 @@ class PauliCloud:
         """`coefficients` has a row for each string on the one or two `sites`."""
         self.shifts = {site: 2 * slot for slot, site in enumerate(sites[::-1])}
         self.keys = np.flatnonzero(abs(coefficients).max(axis=1) > threshold).astype(np.uint64)
-        self.values, self._threshold = coefficients[self.keys], threshold
+        self.values: Array = coefficients[self.keys].astype(precision(threshold))
+        self._threshold = threshold
 
     def _apply(self, first: int, second: int, transfer: Array) -> None:
         shifts, is_full = self.shifts, len(self.shifts) == SLOTS
@@ -44,16 +50,20 @@ class PauliCloud:
         if 64 in (high, low):
             transfer = transfer * ((_FIRST if high == 64 else _SECOND) == 0)[:, None]
         spelt = _FIRST << np.uint64(high) | _SECOND << np.uint64(low)
-        touched = (self.keys & spelt[-1]) != 0
-        keys, others = self.keys[touched], ~touched
-        rests, rows = np.unique(keys & ~spelt[-1], return_inverse=True)
-        table: Array = np.zeros((16, len(rests), self.values.shape[1]))
-        table[(keys >> high & 3) << 2 | keys >> low & 3, rows] = self.values[touched]
-        table = (transfer @ table.reshape(16, -1)).reshape(-1, table.shape[2])
-        kept = np.flatnonzero((table * table) @ np.ones(table.shape[1]) > self._threshold**2)
+        mask, columns = spelt[-1], self.values.shape[1]
+        is_touched = (self.keys & mask) != 0
+        touched, others = np.flatnonzero(is_touched), np.flatnonzero(~is_touched)
+        keys = self.keys.take(touched)
+        rests, rows = np.unique(keys & ~mask, return_inverse=True)
+        # A row for each pair of letters and each rest of a string.
+        table = np.zeros((16 * len(rests), columns), self.values.dtype)
+        letters = ((keys >> high & 3) << 2 | keys >> low & 3).view(int)
+        table[letters * len(rests) + rows] = self.values.take(touched, axis=0)
+        table = (transfer @ table.reshape(16, -1)).reshape(-1, columns)
+        kept = np.flatnonzero((table * table) @ np.ones(columns, table.dtype) > self._threshold**2)
         letters, rows = np.divmod(kept, max(len(rests), 1))
-        self.keys = np.concatenate([self.keys[others], rests[rows] | spelt[letters]])
-        self.values = np.concatenate([self.values[others], table[kept]])
+        self.keys = np.concatenate([self.keys.take(others), rests.take(rows) | spelt.take(letters)])
+        self.values = np.concatenate([self.values.take(others, axis=0), table.take(kept, axis=0)])
 
     def carry(self, layers: Iterable[Layer]) -> None:
         for layer in layers:
