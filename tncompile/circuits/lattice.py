@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from tncompile.circuits.circuit import Circuit, fuse
 from tncompile.circuits.grid import Grid
+from tncompile.circuits.likeness import likeness
 from tncompile.circuits.network import Network
+from tncompile.circuits.weyl import dissolved
 from tncompile.hamiltonians.coupling import colouring
 from tncompile.hamiltonians.drive import Drive
 from tncompile.hamiltonians.ordering import Edge
@@ -53,12 +56,18 @@ class Lattice(Network):
             for colour in self.colours
         ]
         edges = tuple(sorted(edge for colour in colours for edge in colour))
-        frame = None if self.frame is None else self.frame[list(place)]
-        return Lattice(len(place), drive, edges, None, frame, list(filter(None, colours)))
+        patch = Lattice(len(place), drive, edges, inherited=list(filter(None, colours)))
+        if not isinstance(whole := self.unitary, Circuit):
+            return patch
+        # A block on the rim leaves the one-qubit gate that is nearest to it.
+        gates = dissolved(whole, ~np.isin(whole.pairs, chosen).all(axis=1))
+        kept = ((tuple(map(place.__getitem__, on)), it) for on, it in gates if on[0] in place)
+        drive, frame = likeness(circuit := fuse(len(place), kept))
+        return replace(patch, drive=drive, unitary=circuit, frame=frame)
 
     def hardest_window(self, sites: int) -> Lattice:
         """A compact patch around the site with the strongest couplings."""
-        if sites >= self.sites or self.unitary is not None:
+        if sites >= self.sites:
             return self
         loads = self._site_loads()
         around = loads.copy()

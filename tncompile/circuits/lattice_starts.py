@@ -67,6 +67,11 @@ class LatticeRecipe:
         visits = np.bincount([layer for it in self._passes for layer in it])
         return visits if self.lean else np.array(self.shape.counts[: len(self.word)])
 
+    def bonds(self, colours: int) -> list[float]:
+        """The circuit's greatest Schmidt rank on an edge of each colour."""
+        ranks = np.where(self.counts < 2, 2, 4.0)
+        return [float(ranks[np.equal(self.word, it)].prod()) for it in range(colours)]
+
     def _visits(self, lattice: Lattice) -> Iterator[tuple[Group, Array]]:
         """Groups with their terms' angles. Fields act between passes, up to each one's middle."""
         (couplings, fields), passes = _groups(lattice), self._passes

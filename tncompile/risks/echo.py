@@ -7,6 +7,7 @@ sites of p/k.
 """
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ import numpy as np
 from tncompile.circuits.circuit import Circuit
 from tncompile.tensors.matrices import Array, transfer_matrices
 from tncompile.tensors.pauli_cloud import Layer, PauliCloud, precision, transfer_layers
+
+SAMPLE, ROUGHER = 8, 12
 
 
 class Echoes(NamedTuple):
@@ -53,10 +56,22 @@ def echoes(target: Circuit, circuit: Circuit, threshold: float, midway: bool) ->
     """Strings below `threshold` are dropped on the way.
 
     With `midway`, W is moved to the middle of the time, as V₁U₁†·U₂†V₂. That has the same f, and
-    strings spread for only half as long.
+    strings spread for only half as long. Of many sites, only a sample is taken at this threshold.
+    It shows by what factor a rough one is off on all.
     """
     (early, late), inverse = _halves(circuit), target.inverse()
     parts = (late, inverse, early) if midway else (circuit, inverse)
-    layers = [layer for part in parts for layer in _layers(part, threshold)]
-    found = [_echo(site, layers, threshold) for site in range(circuit.sites)]
-    return Echoes(*np.array(found).T)
+
+    def on(sites: Iterable[int], threshold: float) -> Array:
+        layers = [layer for part in parts for layer in _layers(part, threshold)]
+        return np.array([_echo(site, layers, threshold) for site in sites]).T
+
+    if circuit.sites <= 2 * SAMPLE:
+        return Echoes(*on(range(circuit.sites), threshold))
+    rough = on(range(circuit.sites), ROUGHER * threshold)
+    # Each site of the sample stands for an equal share of f.
+    order = np.argsort(rough[1])
+    totals = np.cumsum(rough[1, order] + 1e-300)
+    sample = order[np.searchsorted(totals, (np.arange(SAMPLE) + 0.5) / SAMPLE * totals[-1])]
+    ratios = (on(sample.tolist(), threshold) + threshold**2) / (rough[:, sample] + threshold**2)
+    return Echoes(*(rough * ratios.mean(axis=1, keepdims=True)))

@@ -22,7 +22,7 @@ LEAST_DOUBT, LOOP_DOUBT = 0.02, 0.3  # shares of f, and of what its loops add
 CONVERGED, LOOSEST = 0.06, 0.3  # an uncertainty's share of f: aimed at, and ever reported
 FINE_SIDE, COARSE_SIDE = 8, 6  # of the grids that a uniform one is folded to
 ECHO = "Pauli propagation"
-ECHO_RATIO, LOCAL_RATIO = 0.005, 0.025  # thresholds over a site's angle: for f, and for its spread
+ECHO_RATIO, LOCAL_RATIO = 0.004, 0.006  # thresholds over a site's angle: for f, and for its spread
 ECHO_MARGIN = 1.5  # an uncertainty over the methods' disagreement
 SMALL_WEIGHT = 0.05  # on a site, up to which its echo gives a share of f
 UNCONVERGED = (
@@ -64,7 +64,7 @@ class LatticeCertificate(Certificate):
 
     @property
     def checks(self) -> dict[str, float]:
-        return {name: -math.expm1(-max(cost, 0)) for name, cost in self.costs.items()}
+        return {name: abs(math.expm1(-max(cost, 0))) for name, cost in self.costs.items()}
 
     @property
     def cost(self) -> float:
@@ -78,10 +78,10 @@ class LatticeCertificate(Certificate):
 
 
 class LatticeJudge:
-    """`caution` is the least share of an error that counts as its uncertainty."""
+    """`certify` serves a search. The circuit that it ends with must also pass `confirm`."""
 
     def __init__(self, target: LatticeTarget) -> None:
-        self._target, self._lattice, self.caution = target, target.system, LEAST_DOUBT
+        self._target, self._lattice = target, target.system
         self._finest, self._norms = FINEST, dict[object, LogOverlap]()
 
     def _read_part(self, part: Lattice, circuit: Circuit, tolerance: float) -> _Reading:
@@ -89,7 +89,7 @@ class LatticeJudge:
         tolerance *= 2.0 ** round(math.log2(part.sites / self._lattice.sites) / 2)
         exact, own = target.fine(tolerance), circuit_pepo(circuit, tolerance, target.budget)
         loops = shortest_loops(joint_neighbours(exact.neighbours, own.neighbours))
-        if (key := (part, tolerance, str(loops))) not in self._norms:
+        if (key := (id(exact), str(loops))) not in self._norms:
             self._norms[key] = log_overlap(exact, exact, loops)
         found = log_overlap(exact, own, loops), log_overlap(own, own, loops), self._norms[key]
         value, looped, unrest = np.array(found).T
@@ -154,13 +154,13 @@ class LatticeJudge:
             tolerance = max(min(tolerance / 2, needed), tolerance / 64, self._finest)
         cost = max(reading.cost, 0)
         doubt = abs(reading.cost - last.cost) + LOOP_DOUBT * abs(reading.loops) + rounding
-        doubt += self.caution * cost + reading.discarded + circuit.sites * reading.unrest**2
+        doubt += LEAST_DOUBT * cost + reading.discarded + circuit.sites * reading.unrest**2
         costs = {
             "belief propagation": reading.cost,
             "with smaller bonds": last.cost,
             "without loops": reading.cost - reading.loops,
         }
-        found = LatticeCertificate(-math.expm1(-cost), 0, reading.phase, costs, doubt)
+        found = LatticeCertificate(abs(math.expm1(-cost)), 0, reading.phase, costs, doubt)
         if tolerance > 4 * lattice_tolerance(cost) or cost < doubt < 100 * EXACT_FLOOR:
             # Too small an error for these bonds. Truncation adds to it as an angle, at most.
             angle = 2 * math.sqrt(reading.discarded) + tolerance * (tolerance > FINEST)
@@ -192,7 +192,7 @@ class LatticeJudge:
             found = self._echoes(circuit, cost + doubt, ratio, midway=True)
             other = float(found.costs.sum())
             if found.weights.max() > SMALL_WEIGHT:  # then f only lies between one site's and all's
-                logs = -np.log1p(-found.weights)
+                logs = -np.log1p(-np.minimum(found.weights, 1 - 1e-16))
                 other = float(np.clip(cost, logs.max(), logs.sum()))
             if (gap := ECHO_MARGIN * abs(other - cost)) <= max(doubt, CONVERGED * cost):
                 break

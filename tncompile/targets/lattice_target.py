@@ -51,11 +51,16 @@ class LatticeTarget:
         assert isinstance(circuit, Circuit)
         return circuit
 
-    def fine(self, tolerance: float) -> Pepo:
+    def _at(self, tolerance: float) -> Pepo:
         if tolerance not in self._built:
             self._built[tolerance] = circuit_pepo(self.circuit(tolerance), tolerance, self.budget)
         return self._built[tolerance]
 
+    def fine(self, tolerance: float) -> Pepo:
+        """One that is at hand will do if it is so much finer that its truncation cannot matter."""
+        finer = (it for it in self._built if it == tolerance or it <= tolerance / 8)
+        return self._at(max(finer, default=tolerance))
+
     def coarse(self, error: float) -> Pepo:
         """With small bonds, but good enough to fit at this error."""
-        return self.fine(fitting_tolerance(error))
+        return self._at(fitting_tolerance(error))

@@ -6,7 +6,7 @@ the tree that the graph unrolls to, where a unitary gate changes those of no oth
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,15 +34,21 @@ def joint_neighbours(*graphs: Neighbours) -> list[list[int]]:
 
 @dataclass(frozen=True)
 class Pepo:
-    """`discarded` is the weight that all cuts dropped together."""
+    """`values` are each edge's Schmidt values, and `discarded` the weight that all cuts dropped."""
 
     neighbours: Neighbours
     tensors: Sequence[Array]
+    values: Mapping[tuple[int, int], Array]
     discarded: float
 
     @property
     def bond_dimension(self) -> int:
         return max((size for it in self.tensors for size in it.shape[:-2]), default=1)
+
+    def least_cost(self, edges: Iterable[tuple[int, int]], rank: float) -> float:
+        """About the least f of an operator that has this Schmidt rank on these edges."""
+        tails = (self.values[it][int(min(rank, 2**30)) :] for it in edges if it in self.values)
+        return -sum(math.log1p(-it @ it) for it in tails)
 
     def on(self, neighbours: Neighbours) -> list[Array]:
         """The tensors on a graph with more edges, which get bonds of size one."""
@@ -106,7 +112,7 @@ class _Growing:
                 roots = np.sqrt(self.values[min(site, other), max(site, other)])
                 tensor = tensor / roots.reshape(-1, *[1] * (tensor.ndim - 1 - leg))
             tensors.append(np.ascontiguousarray(tensor))
-        return Pepo(self.neighbours, tensors, self.discarded)
+        return Pepo(self.neighbours, tensors, self.values, self.discarded)
 
 
 def from_blocks(sites: int, pairs: Array, blocks: Array, tolerance: float, most: float) -> Pepo:

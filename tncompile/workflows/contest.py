@@ -13,6 +13,7 @@ from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.lattice_search import LatticeSearch
+from tncompile.workflows.lattices import confirmed
 from tncompile.workflows.loosen import loosened, shallowest_loosened
 from tncompile.workflows.methods import choose_methods, loosen_if_dear
 from tncompile.workflows.search import Search
@@ -102,6 +103,19 @@ class _Fits:
 
 
 def best_circuit(job: Job, baseline: Baseline) -> Candidate:
+    """If a second method widens the winner's error past the goal, the contest aims lower."""
+    options, winner = job.options, _winner(job, baseline)
+    best = confirmed(job, winner)
+    if options.error and winner.meets(options.error) and not best.meets(options.error):
+        job.options = replace(
+            options, error=0.95 * options.error * winner.certificate.upper / best.certificate.upper
+        )
+        again, job.options = confirmed(job, _winner(job, baseline)), options
+        return best_of(job, best, again)
+    return best
+
+
+def _winner(job: Job, baseline: Baseline) -> Candidate:
     """Formulas come first: they say how far to search."""
     options, limit = job.options, job.options.limit
     error, fitting = options.error, options.ansatz != "formula"

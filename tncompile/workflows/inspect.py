@@ -19,6 +19,7 @@ from tncompile.hamiltonians.schedule import load_parts, needs_time, timed
 from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.targets.forecast import Forecast
 from tncompile.tensors.machine import own_machine
+from tncompile.workflows.lattices import TOO_FAR, as_lattice, slice_of_lattice
 from tncompile.workflows.long_times import planned_slices, slice_forecast
 from tncompile.workflows.methods import default_method, furthest_reach, refusal, state_forecast
 from tncompile.workflows.problem import Problem, from_schedule, is_hamiltonian, read_problem
@@ -141,7 +142,12 @@ def inspect(
             count = planned_slices(system, options, budget)
         except TooLargeError as obstacle:
             return replace(found, fits=False, obstacle=str(obstacle))
-        if count > 1:
+        if lattice := as_lattice(system, options):
+            expected = slice_of_lattice(lattice, count, options, budget)
+            if expected.memory > budget.memory:
+                return replace(found, fits=False, obstacle=TOO_FAR)
+            train = "lattice"
+        elif count > 1:
             train, expected = "slices", slice_forecast(system, count, budget)
         elif start:
             train, expected = "state", predict(system)

@@ -29,6 +29,8 @@ PATIENCE = 4  # iterations: with the metric, a fit converges in about ten
 ROUNDS = {2: 4, 6: 2, 40: 1}  # iterations, and how many starts go on after them
 FAMILIES, RANDOM_STARTS, RANDOM_SECONDS = 2, 6, 0.02  # the last is nominal, for an iteration
 HOPE = 2.5  # how far a forecast from the patch may be too high
+FAR_COST = 0.05  # for each site
+HEAT_SECONDS = 0.3  # nominal, for one iteration of all starts
 AIM = 0.9  # of the goal: the certificate's uncertainty must fit in as well
 POLISH_SECONDS_PER_SITE = 2.0  # nominal
 
@@ -50,7 +52,7 @@ class LatticeSearch:
         self._pattern = None if self._is_formula else lattice.folded(PATTERN_SIDE, PATTERN_SIDE)
         stand_in = self._pattern and lattice.folded(STAND_IN_SIDE, STAND_IN_SIDE)
         self._whole = target.on(stand_in or lattice)
-        small = lattice.sites <= WHOLE_SITES or lattice.unitary is not None
+        small = lattice.sites <= WHOLE_SITES
         self._patch = target.on(lattice if small else lattice.hardest_window(PATCH_SITES))
         # Costs on the lattice over those on the patch and on the stand-in, until they are measured.
         self._scale, self._weight = (
@@ -58,7 +60,7 @@ class LatticeSearch:
             for it in (self._patch, self._whole)
         )
         self._hope = 1.0 if small else HOPE
-        self._bond = self._patch.coarse(self._expected / self._scale).bond_dimension
+        self._sample = self._patch.coarse(self._expected / self._scale)
         most = int(min(limit, 3 * MAX_PASSES * len(lattice.colours)))
         recipes = {depth: self._affordable(depth) for depth in range(most + 1)}
         self._recipes = {depth: own for depth, own in recipes.items() if own}
@@ -72,10 +74,18 @@ class LatticeSearch:
 
     def _seconds(self, recipe: LatticeRecipe, lattice: Lattice) -> float:
         """The nominal time of an iteration, which is infinite if it does not fit in memory."""
-        ranks = np.where(recipe.counts < 2, 2, 4.0)
-        bonds = [ranks[np.equal(recipe.word, it)].prod() for it in range(len(lattice.colours))]
-        work, size = LatticeEngine.cost(lattice.sites, lattice.colours, bonds, self._bond)
+        bonds, bond = recipe.bonds(len(lattice.colours)), self._sample.bond_dimension
+        work, size = LatticeEngine.cost(lattice.sites, lattice.colours, bonds, bond)
         return work / NOMINAL_RATE if size < self._job.budget.memory / 2 else math.inf
+
+    def _least_cost(self, depth: int) -> float:
+        """What the patch's Schmidt values leave to any circuit with so few gates on an edge."""
+        patch = self._patch.system
+        bonds = (it.bonds(len(patch.colours)) for it in self._recipes[depth])
+        least = min(
+            sum(map(self._sample.least_cost, patch.colours, it, strict=True)) for it in bonds
+        )
+        return least * len(self._lattice.edges) / len(patch.edges) / self._hope
 
     def _affordable(self, depth: int) -> list[LatticeRecipe]:
         job, whole = self._job, self._whole.system
@@ -129,7 +139,11 @@ class LatticeSearch:
         if depth not in self._leaders:
             recipes = self._recipes[depth]
             proven = [it for it in recipes if it.family in self._families]
-            field = self._heat(proven or recipes, depth, self._hope * aim)
+            dearest = max(self._seconds(it, self._patch.system) for it in recipes)
+            entered = (proven or recipes)[
+                :: math.ceil(len(proven or recipes) * dearest / HEAT_SECONDS)
+            ]
+            field = self._heat(entered, depth, self._hope * aim)
             self._leaders[depth] = leader = field[0]
             if len(leader.recipe.word) >= 2 * len(self._lattice.colours) - 1 and not proven:
                 self._families = [it.recipe.family for it in field[:FAMILIES]]
@@ -165,9 +179,20 @@ class LatticeSearch:
             job.tell("certifying", depth, error_of(cost))
             candidate = job.measure(self._circuit(entrant), error_of(cost))
             candidate = replace(candidate, stop_reason=reason)
+            if whole is not self._lattice and 1e-9 < candidate.certificate.measured < 0.5:
+                cost = cost_of(candidate.certificate.measured)
+                self._weight = cost / max(entrant.fit.cost, 1e-13)
         if self._patch is not self._whole and 1e-12 < on_patch < 0.1 and reason == "converged":
             self._scale, self._hope = cost / on_patch, math.sqrt(HOPE)
         return candidate if candidate and candidate.depth <= depth else None
+
+    def _is_hopeless(self, depth: int, aim: float) -> bool:
+        """Whether more than a pass has left the circuit nothing like its target."""
+        costs = {known: self._scale * it.fit.cost for known, it in self._leaders.items()}
+        layers = len(self._leaders[depth].recipe.word) - len(self._lattice.colours)
+        before = [it for known, it in costs.items() if known < depth]
+        far = costs[depth] > max(aim, FAR_COST * self._lattice.sites)
+        return far and layers >= 3 and costs[depth] > max(before, default=0) / 2
 
     def _promising(self, depths: list[int], aim: float) -> int | None:
         """The least of these depths whose forecast leaves hope. It is found from below."""
@@ -176,13 +201,16 @@ class LatticeSearch:
             index = (low + high) // 2 if high < len(depths) else min(low + stride - 1, high - 1)
             if (gap := self._forecast(depths[index], aim) / (self._hope * aim)) <= 1:
                 high = index
+            elif self._is_hopeless(depths[index], aim):
+                break
             else:
                 low, stride = index + 1, min(1 + int(math.log(gap, 8)), len(self._lattice.colours))
         return depths[high] if high < len(depths) else None
 
     def shallowest(self, error: float) -> Candidate | None:
         """The shallowest fit that meets the error."""
-        aim, depths = AIM * cost_of(error), list(self._recipes)
+        aim = AIM * cost_of(error)
+        depths = [it for it in self._recipes if self._least_cost(it) <= 2 * aim]
         while (depth := self._promising(depths, aim)) is not None:
             if (place := depths.index(depth)) and self._forecast(depths[place - 1]) < 10 * aim:
                 self._explore(depths[place - 1], self._hope * aim)

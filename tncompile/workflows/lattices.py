@@ -10,9 +10,10 @@ from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import Formula, Scheme
 from tncompile.circuits.lattice import Lattice
 from tncompile.circuits.network import System, as_network
+from tncompile.circuits.slicing import one_slice
 from tncompile.errors import InputError, TooLargeError
 from tncompile.hamiltonians.chain import Chain
-from tncompile.options import Options
+from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.risks.on_lattice import LatticeJudge, lattice_tolerance
 from tncompile.targets.forecast import HOPELESS, Forecast
 from tncompile.targets.lattice_target import COPIES, LatticeTarget, circuit_pepo
@@ -24,6 +25,8 @@ from tncompile.workflows.job import Candidate, Job
 WIDE_CUT = 4  # edges across a cut of the line, from which the graph itself is the better network
 MAX_DEGREE = 6
 PROBE_SITES = 20
+WHOLE_SECONDS, SLICE_SECONDS = 0.4, 0.15  # nominal, for each site of a target
+MAX_SLICES = 100
 TOO_FAR = (
     "the target is too entangled for a tensor network on its lattice; shorten the time or the "
     "circuit, or allow a larger error"
@@ -102,6 +105,25 @@ def _forecast(lattice: Lattice, error: float, options: Options, budget: Budget) 
     entries, bond = max(it.size for it in pepo.tensors), pepo.bond_dimension
     work = len(circuit.blocks) * sites / patch.sites * (GATE_WORK + ENTRY_WORK * entries * bond / 4)
     return Forecast(bond, 16 * COPIES * entries * sites, work / NOMINAL_RATE)
+
+
+def slice_of_lattice(lattice: Lattice, count: int, options: Options, budget: Budget) -> Forecast:
+    """For the slice in the middle, at its share of the error."""
+    part = one_slice(lattice, count // 2, count) if count > 1 else lattice
+    assert isinstance(part, Lattice)
+    return lattice_forecast(part, (options.error or DEFAULT_ERROR) / count**2, options, budget)
+
+
+def lattice_slices(lattice: Lattice, most: int, options: Options, budget: Budget) -> int:
+    """The fewest slices of the time, up to `most`, whose networks are quick to build."""
+    count = 1
+    while count <= min(max(most, 1), MAX_SLICES):
+        expected = slice_of_lattice(lattice, count, options, budget)
+        allowed = (WHOLE_SECONDS if count == 1 else SLICE_SECONDS) * max(lattice.sites, 100)
+        if expected.memory <= budget.memory and expected.seconds <= allowed:
+            return count
+        count += 1 + count // 3
+    return 1
 
 
 def on_lattice(job: Job, lattice: Lattice, error: float) -> None:

@@ -18,7 +18,7 @@ from tncompile.targets.states import MAX_VECTOR_QUBITS
 from tncompile.targets.target import certifying_tolerance
 from tncompile.tensors.machine import Budget
 from tncompile.workflows.job import Job
-from tncompile.workflows.lattices import as_lattice
+from tncompile.workflows.lattices import as_lattice, lattice_slices
 from tncompile.workflows.methods import choose_methods
 
 # A chain's bond, at the tolerance for the default error on 50 sites, measures its time. Past the
@@ -116,8 +116,10 @@ def slice_count(system: System, options: Options, budget: Budget) -> int:
 
 def planned_slices(system: System, options: Options, budget: Budget) -> int:
     """One, unless the time is too long to be fitted whole."""
-    if as_lattice(system, options):
-        return 1
+    if lattice := as_lattice(system, options):
+        count = lattice_slices(lattice, _most_slices(lattice, options), options, budget)
+        check_blocks(count * system.sites * LEAST_BLOCKS_PER_SITE)
+        return count
     if _most_slices(system, options) < 2 or system.sites <= _few_sites(system):
         return 1
     if (
@@ -138,7 +140,9 @@ def choose_slices(job: Job) -> int:
     if (count := planned_slices(system, options, budget)) == 1:
         return 1
     error = options.error or DEFAULT_ERROR / 100
-    if options.certify:
+    if as_lattice(system, options):
+        job.judge = SliceJudge()
+    elif options.certify:
         choose_methods(job, error, fitting=False)
     else:
         allowed = JUDGE_SECONDS * max(system.sites, USUAL_SITES)

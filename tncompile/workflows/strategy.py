@@ -54,15 +54,21 @@ def search(
     if options.worst_case and system.sites > MAX_QUBITS:
         raise TooLargeError(f"--worst-case takes up to {MAX_QUBITS} qubits, not {system.sites}")
     try:
-        count = choose_slices(job)
-        # A network too large for a fit would also take long to route.
-        if (isinstance(system, Network) or options.engine) and count == 1:
-            choose_methods(job, options.error or DEFAULT_ERROR)
-        sliced = Slices(job, count) if count > 1 else None
+        return _searched(job, given, opening)
     except TooLargeError:
         if not given or given.depth > options.limit or options.state:
             raise
         return given, None, TOO_ENTANGLED
+
+
+def _searched(
+    job: Job, given: Candidate | None, opening: Circuit | None
+) -> tuple[Candidate, BaselineFigures | None, str]:
+    system, options, count = job.system, job.options, choose_slices(job)
+    # A network too large for a fit would also take long to route.
+    if (isinstance(system, Network) or options.engine) and count == 1:
+        choose_methods(job, options.error or DEFAULT_ERROR)
+    sliced = Slices(job, count) if count > 1 else None
     if sliced and goes_by_bounds(job):
         best = best_of(job, sliced.best(), given)
         reason = job.budget.stopped or _stop_reason(options, best)
@@ -81,8 +87,8 @@ def search(
     if has_formulas := not isinstance(system, Network) or system.unitary is None:
         figures = baseline_figures(job, baseline, best, opening)
         # A formula that the comparison turned up can only improve on the choice.
-        best = best_of(job, best, *baseline.measured)
-    best = confirmed(job, best)
+        rival = best_of(job, best, *baseline.measured)
+        best = best_of(job, best, confirmed(job, rival))
     if options.worst_case:
         best = flattened(job, best, dense_target(job))
     if has_formulas and best is not found:

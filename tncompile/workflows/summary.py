@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tncompile.options import DEFAULT_ERROR
 from tncompile.risks.held_out import CONFIDENCE
+from tncompile.risks.on_lattice import ECHO
 from tncompile.workflows.inspect import Inspection
 from tncompile.workflows.learned import Learned
 from tncompile.workflows.result import FormulaFigures, Result, Verification
@@ -21,6 +22,7 @@ METHODS = {
     "operator": "target",
     "coarse operator": "target, for an error bound",
     "product": "product states",
+    "lattice": "target on its lattice",
     "vectors": "dense vectors",
     "state": "evolved start state",
     "slices": "target for each slice of the time",
@@ -36,10 +38,10 @@ def _result_error(result: Verification | Learned) -> str:
     assert result.error is not None and result.error_kind is not None
     if result.error_kind != "estimate":
         return _error(result.error, result.error_kind)
-    return (
-        f"{result.error:.3g} +/- {result.error_uncertainty:.2g} "
-        f"(an estimate from held-out states, at {CONFIDENCE:.0%} confidence)"
-    )
+    source = f"from held-out states, at {CONFIDENCE:.0%} confidence"
+    if isinstance(result, Verification) and result.error_checks:
+        source = f"by belief propagation; {ECHO} gives {result.error_checks[ECHO]:.3g}"
+    return f"{result.error:.3g} +/- {result.error_uncertainty:.2g} (an estimate {source})"
 
 
 def _formula(figures: FormulaFigures) -> str:

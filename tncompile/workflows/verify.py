@@ -12,6 +12,7 @@ from tncompile.files import FilePath, check_outputs, write_files
 from tncompile.hamiltonians.embedding import placed
 from tncompile.hamiltonians.load import describe
 from tncompile.options import Options
+from tncompile.risks.on_lattice import LatticeJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import own_machine
 from tncompile.workflows.job import Job, Progress
@@ -75,6 +76,8 @@ def verify(
         job.tell("certifying", depth)
         blocks = loaded.on_sites(np.argsort(problem.layout).tolist())
         certificate = job.judge.certify(blocks, FIRST_GUESS)
+        if isinstance(job.judge, LatticeJudge):
+            certificate = job.judge.confirm(blocks, certificate)
         result = Verification(
             **Evidence(problem, job.judge, blocks, certificate, options.state).figures(
                 loaded.phase
