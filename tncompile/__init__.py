@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tncompile.workflows.learned import Learned
     from tncompile.workflows.make_pairs import make_pairs
     from tncompile.workflows.result import Result, Verification
+    from tncompile.workflows.saved import load
     from tncompile.workflows.series import Series
     from tncompile.workflows.sweep.run import Sweep, SweepProgress, sweep
     from tncompile.workflows.verify import verify
@@ -54,6 +55,7 @@ __all__ = [
     "learn",
     "least_states",
     "lie_algebra_dimension",
+    "load",
     "load_pairs",
     "make_pairs",
     "sample_states",
@@ -83,6 +85,7 @@ _MODULES = {
     "workflows.learned": ("Learned",),
     "workflows.make_pairs": ("make_pairs",),
     "workflows.result": ("Result", "Verification"),
+    "workflows.saved": ("load",),
     "workflows.series": ("Series",),
     "workflows.sweep.run": ("Sweep", "SweepProgress", "sweep"),
     "workflows.verify": ("verify",),

@@ -69,7 +69,7 @@ OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
     ),
     "output": (str, "FILE.qasm", "where to write the circuit (default: standard output)"),
     "format": (str.lower, None, "the OpenQASM version (default: qasm2)"),
-    "report": (str, "FILE.json", "where to write a JSON report"),
+    "report": (str, "FILE.json|FILE.html", "where to write a JSON report, or a page with plots"),
     "max_seconds": (float, "S", "stop searching after this long, and write the best circuit"),
     "checkpoint": (str, "FILE", "keep the progress in this file, and resume from it"),
     "device": (str.lower, None, "where the tensors are contracted (default: cpu)"),

@@ -32,11 +32,10 @@ def _number(angle: float) -> str:
     return np.format_float_positional(angle, trim="0")
 
 
-def _readout(readout: Readout, format: str) -> Iterator[str]:
+def register_names(readout: Readout) -> list[str]:
     """A register keeps its name, unless a loader would refuse that."""
-    declaration, measurement = READOUT[format]
     taken, names = {"q", *RESERVED.split()}, []
-    for name, size in readout.registers:
+    for name, _ in readout.registers:
         name = (
             name
             if re.fullmatch(r"[a-z]\w*", name, re.ASCII)
@@ -46,6 +45,12 @@ def _readout(readout: Readout, format: str) -> Iterator[str]:
             name += "_"
         taken.add(name)
         names.append(name)
+    return names
+
+
+def _readout(readout: Readout, format: str) -> Iterator[str]:
+    (declaration, measurement), names = READOUT[format], register_names(readout)
+    for name, (_, size) in zip(names, readout.registers, strict=True):
         yield declaration.format(name=name, size=size)
     for qubit, register, bit in readout.measurements:
         yield measurement.format(qubit=qubit, name=names[register], bit=bit)

@@ -10,6 +10,7 @@ from tncompile.hamiltonians.embedding import placed
 from tncompile.hamiltonians.load import describe
 from tncompile.options import Options, series_times
 from tncompile.tensors.machine import own_machine
+from tncompile.workflows.command import command_line
 from tncompile.workflows.job import Progress
 from tncompile.workflows.problem import read_problem
 from tncompile.workflows.result import Result
@@ -74,6 +75,7 @@ def compile(
     listed = None if times is None else series_times(times)
     if listed and time is not None:
         raise InputError("give either --time or --times")
+    command = command_line(compile, locals() | {"times": listed, "placement": options.placement})
     with (
         tentative_folder(output if listed else None),
         own_machine(options.max_seconds, catch_interrupt=True, device=options.device) as budget,
@@ -89,7 +91,8 @@ def compile(
             layout: read_start(state, layout, budget, options.placement) for layout in layouts
         }
         with checkpointed(checkpoint, lambda: (problems, [*starts.values()], _settings(options))):
-            solver = Solver(describe(target), starts, options, budget, None if quiet else progress)
+            listener = None if quiet else progress
+            solver = Solver(describe(target), starts, options, budget, listener, command)
             result = solve_series(solver, problems, listed) if listed else solver.solve(problems[0])
         result.write(output, report)
     return result

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from tncompile.circuits.diagonal_form import diagonal_form, diagonal_starts, power
 from tncompile.circuits.template import Template
-from tncompile.errors import TooLargeError
+from tncompile.errors import InputError, TooLargeError
 from tncompile.files import FilePath, check_outputs
 from tncompile.hamiltonians.arrangement import arrange
 from tncompile.hamiltonians.chain import Chain
@@ -17,6 +18,7 @@ from tncompile.options import Options, evolution_time, real, whole
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget, own_machine
 from tncompile.workflows.baseline import Baseline
+from tncompile.workflows.command import command_line
 from tncompile.workflows.fit import LEAST_ERROR, Fit, error_of
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
@@ -50,19 +52,23 @@ class _Form:
     template: Template
     cost: float
     stop_reason: str
+    arguments: dict[str, Any]
+    told: list[Progress]
 
     def result(
         self, multiple: float, budget: Budget, progress: Callable[[Progress], None] | None = None
     ) -> FastForward:
         expected = error_of(self.cost * min(abs(multiple), 2) ** 2)
         job = _judging(self.hamiltonian, self.options, multiple, expected, budget)
-        job.on_progress = progress
+        job.on_progress, job.log.told = progress, [*self.told]
+        job.log.command = command_line(fast_forward, self.arguments | {"multiple": multiple})
         job.tell("certifying")
         best = job.measure(power(self.template, multiple).circuit, expected)
         evolution = arrange(self.hamiltonian, multiple * evolution_time(self.options.time))
         figures = baseline_figures(job, Baseline(job), best)
         found = outcome(job, evolution, best, self.name, figures, self.stop_reason)
-        found["ansatz"] = "diagonal"
+        job.on_progress = None
+        found["ansatz"], found["time"] = "diagonal", multiple * found["time"]
         found["options"] |= {"layers": self.layers, "multiple": multiple}
         return FastForward(**found, multiple=multiple, _form=self)
 
@@ -72,11 +78,13 @@ class FastForward(Result):
     """A circuit W·D^multiple·W†, with its error measured at `multiple` times the fitted time."""
 
     multiple: float
-    _form: _Form = field(repr=False, compare=False)
+    _form: _Form | None = field(default=None, repr=False, compare=False)
 
     def at(self, multiple: float) -> FastForward:
         """The same form at another multiple of the fitted time, measured anew."""
         multiple = real("multiple", multiple)
+        if self._form is None:
+            raise InputError("a loaded result holds one multiple; use power, or fast_forward again")
         with own_machine() as budget:
             return self._form.result(multiple, budget)
 
@@ -136,6 +144,7 @@ def fast_forward(
     W has `layers` layers of free two-qubit blocks, and D is made of Z and ZZ rotations. With
     `error`, the result's `met` says whether it is met. docs/learning.md has more.
     """
+    arguments = locals() | {"progress": None}
     options = Options.checked(
         time=time, error=error, gate=gate, basis=basis, qubits=qubits, format=format,
         qubit_order=qubit_order, key=key, max_seconds=max_seconds, seed=seed,
@@ -155,7 +164,17 @@ def fast_forward(
         _judging(hamiltonian, options, multiple, 0.1, budget)
         fit, reason = _fit(job, layers * (hamiltonian.qubits > 1))
         reason = budget.stopped or reason
-        form = _Form(hamiltonian, describe(target), options, layers, fit.ansatz, fit.cost, reason)
+        form = _Form(
+            hamiltonian,
+            describe(target),
+            options,
+            layers,
+            fit.ansatz,
+            fit.cost,
+            reason,
+            arguments,
+            job.log.told,
+        )
         result = form.result(multiple, budget, job.on_progress)
         result.write(output, report)
     return result

@@ -17,6 +17,7 @@ from tncompile.risks.on_operator import OperatorJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
 from tncompile.workflows.fit import Training
+from tncompile.workflows.record import Log
 
 if TYPE_CHECKING:
     from tncompile.workflows.attempt import Attempts
@@ -80,6 +81,7 @@ class Job:
     lead: Lead | None = None
     leads: dict[int, Lead] = field(default_factory=dict)
     attempts: Attempts | None = None  # the last that were made
+    log: Log = field(default_factory=Log)
 
     @classmethod
     def on_operator(
@@ -105,8 +107,9 @@ class Job:
         return -math.log1p(-(self.options.gate_error or 0))
 
     def tell(self, stage: str, depth: int | None = None, error: float | None = None) -> None:
+        self.log.told.append(progress := Progress(stage, depth, error, self.budget.seconds))
         if self.on_progress:
-            self.on_progress(Progress(stage, depth, error, self.budget.seconds))
+            self.on_progress(progress)
 
     def measure(self, circuit: Circuit, expected_error: float) -> Candidate:
         """Export the circuit, and certify the gates as they would be written."""
@@ -114,10 +117,12 @@ class Job:
         written = program.to_circuit()
         key = key_for("certificate", self.system, type(self.judge).__name__, written)
         if stored := recall(key):
-            return Candidate(program, written, Certificate(*stored["figures"].tolist()))
-        certificate = self.judge.certify(written, expected_error)
-        if type(certificate) is Certificate and not self.budget.stopped:
-            record(key, {"figures": astuple(certificate)})
+            certificate = Certificate(*stored["figures"].tolist())
+        else:
+            certificate = self.judge.certify(written, expected_error)
+            if type(certificate) is Certificate and not self.budget.stopped:
+                record(key, {"figures": astuple(certificate)})
+        self.log.measured.append((program.depth, certificate))
         return Candidate(program, written, certificate)
 
     def merit(self, candidate: Candidate) -> tuple[float, ...]:

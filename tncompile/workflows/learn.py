@@ -12,11 +12,13 @@ from tncompile.options import Options, choice, evolution_time, whole
 from tncompile.targets.pairs import load_pairs
 from tncompile.targets.states import read_states
 from tncompile.tensors.machine import own_machine
+from tncompile.workflows.command import command_line
 from tncompile.workflows.job import Progress
 from tncompile.workflows.learn_model import Model
 from tncompile.workflows.learn_pairs import job_on_pairs, learn_from_pairs
 from tncompile.workflows.learn_shots import learn_from_function
 from tncompile.workflows.learned import Learned
+from tncompile.workflows.record import Log, Record, thinned
 
 LEAST_PAIRS_TO_SPLIT, LEAST_HELD_OUT, MOST_HELD_OUT = 10, 4, 64
 DEFAULT_SHOTS = 10**8
@@ -105,14 +107,14 @@ def learn(
         raise InputError("no coefficient can be learned from a time of zero")
     given["steps"] = None if steps is None else whole("steps", steps, least=1)
     check_outputs([output, report], inputs=[data, terms, known])
-    progress = None if quiet else progress
+    log = Log(command_line(learn, locals()), None if quiet else progress)
     with own_machine(options.max_seconds, catch_interrupt=True) as budget:
         if callable(data):
             model = Model(
                 given, options.time, None if inputs is None else read_states(inputs).qubits
             )
             shots = DEFAULT_SHOTS if shots is None else whole("shots", shots)
-            found = learn_from_function(data, model, inputs, shots, options, budget, progress)
+            found = learn_from_function(data, model, inputs, shots, options, budget, log.hear)
         else:
             pairs = load_pairs(data, outputs)
             if ensemble is not None:
@@ -130,12 +132,13 @@ def learn(
             model = Model(given, options.time, pairs.qubits)
             options = options.with_a_goal() if model.template is None else options
             job = job_on_pairs(pairs, held_out, options, budget)
-            job.on_progress = progress
+            job.on_progress = log.hear
             found = learn_from_pairs(job, model, pairs, held_out)
         names = "error", "depth", "cost", "tied", "gate", "basis", "format", "max_seconds", "seed"
         found["stop_reason"] = budget.stopped or found["stop_reason"]
         result = Learned(
             **found,
+            _record=Record(log.command, steps=thinned(log.heard)),
             gate=options.gate,
             seconds=budget.seconds,
             seed=options.seed,

@@ -7,6 +7,7 @@ import numpy as np
 
 from tncompile.circuits.formulas import BLANES_MOAN_4, STRANG
 from tncompile.errors import InputError
+from tncompile.export.libraries import as_qiskit
 from tncompile.export.native import to_program
 from tncompile.export.program import Program
 from tncompile.geometry.coverage import Coverage
@@ -21,7 +22,6 @@ from tncompile.workflows.learn_model import Model, circuit_figures, padded
 from tncompile.workflows.learn_parameters import (
     hessian_guess,
 )
-from tncompile.workflows.report import as_qiskit
 
 TYPICAL_STATES = 8  # stand in for the inputs, where they are not given
 

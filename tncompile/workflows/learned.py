@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tncompile.export.program import Program
+from tncompile.workflows.record import Record
 from tncompile.workflows.report import Exportable
 
 
@@ -40,3 +41,4 @@ class Learned(Exportable):
     seed: int
     options: dict[str, Any] = field(repr=False)
     _program: Program = field(repr=False)
+    _record: Record = field(repr=False, compare=False)

@@ -1,19 +1,30 @@
 """From a job's best candidate to the figures of its result."""
 
 from dataclasses import asdict, replace
+from itertools import pairwise
 from typing import Any
 
 from tncompile.circuits.circuit import Circuit, joined
+from tncompile.circuits.network import Network, System
+from tncompile.circuits.slicing import is_steady
 from tncompile.export.native import to_program
 from tncompile.hamiltonians.arrangement import Placement
+from tncompile.hamiltonians.ordering import Edge
 from tncompile.risks.held_out import infidelities, overlaps
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import fitting_tolerance
 from tncompile.workflows.assembly import Assembly
 from tncompile.workflows.baseline import Baseline
+from tncompile.workflows.evidence import Evidence
+from tncompile.workflows.formula_curve import sliced_curve, whole_curve
 from tncompile.workflows.job import Candidate, Job, total_error
-from tncompile.workflows.result import BaselineFigures, Evidence, FormulaFigures, TrainingFigures
+from tncompile.workflows.record import Record, thinned
+from tncompile.workflows.result import BaselineFigures, FormulaFigures, TrainingFigures
 from tncompile.workflows.slices import Slices
+
+
+def _equal_depth(figures: BaselineFigures) -> int:
+    return figures.equal_error.two_qubit_depth if figures.equal_error else 0
 
 
 def baseline_figures(
@@ -41,13 +52,16 @@ def baseline_figures(
 
     # The formula need only meet the goal, however far below it the circuit is.
     error = options.error if options.error and best.meets(options.error) else best.certificate.upper
-    return BaselineFigures(
+    found = BaselineFigures(
         equal_depth=figures(baseline.at_depth(best.depth)),
         equal_error=figures(baseline.at_error(error)),
         least_total=figures(baseline.under_noise(options.limit, options.error))
         if options.gate_error
         else None,
     )
+    job.log.of_formulas = [it.certificate for it in baseline.measured]
+    job.log.formulas = whole_curve(job, baseline, best, _equal_depth(found), opening)
+    return found
 
 
 def sliced_figures(job: Job, sliced: Slices, best: Candidate) -> BaselineFigures:
@@ -63,11 +77,13 @@ def sliced_figures(job: Job, sliced: Slices, best: Candidate) -> BaselineFigures
         return FormulaFigures(*names, steps, *found.size, found.bound, "bound", total)
 
     error = options.error if options.error and best.meets(options.error) else best.certificate.upper
-    return BaselineFigures(
+    compared = BaselineFigures(
         equal_depth=figures(sliced.formula_at_depth(best.depth)),
         equal_error=figures(sliced.formula_at_error(error)),
         least_total=figures(sliced.formula_under_noise()) if options.gate_error else None,
     )
+    job.log.formulas = sliced_curve(job, sliced, best, _equal_depth(compared))
+    return compared
 
 
 def training_cost(target: StateTarget, candidate: Candidate) -> float:
@@ -76,6 +92,13 @@ def training_cost(target: StateTarget, candidate: Candidate) -> float:
     pairs = target.source(range(target.count), 3 * fitting_tolerance(error))
     found, _ = overlaps(pairs, candidate.circuit, fitting_tolerance(error), target.budget)
     return float(infidelities(found).mean())
+
+
+def coupling(system: System, layout: tuple[int, ...]) -> tuple[Edge, ...]:
+    """The pairs of qubits that gates may join."""
+    if not isinstance(system, Network):
+        return tuple(pairwise(layout))
+    return tuple((layout[low], layout[high]) for low, high in system.edges if high < len(layout))
 
 
 def outcome(
@@ -91,7 +114,21 @@ def outcome(
     options, training = job.options, None
     if isinstance(job.training, StateTarget) and not best.formula and best.slices == 1:
         training = TrainingFigures(job.training.count, training_cost(job.training, best))
-    return Evidence(placement, job.judge, best.circuit, best.certificate, state).figures() | {
+    log = job.log
+    evidence = Evidence(
+        placement, job.judge, best.circuit, best.certificate, state, options.device, log.formulas
+    )
+    record = Record(
+        log.command,
+        coupling(job.system, placement.layout),
+        thinned(log.heard if best.slices > 1 else log.told),
+        log.tried(),
+        steady=is_steady(job.system),
+    )
+    return evidence.figures() | {
+        "time": options.time,
+        "exponent": 1,
+        "_record": record,
         "gate": options.gate,
         "two_qubit_depth": best.depth,
         "two_qubit_gates": best.gates,

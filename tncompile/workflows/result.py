@@ -1,18 +1,11 @@
 """What `compile` and `verify` return."""
 
-import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from tncompile.circuits.circuit import Circuit
 from tncompile.export.program import Program
-from tncompile.hamiltonians.arrangement import Placement
-from tncompile.risks.averages import haar_risk
-from tncompile.risks.certificate import Certificate, Judge, Risks
-from tncompile.tensors.machine import own_machine
+from tncompile.workflows.evidence import Evidence, Settled
+from tncompile.workflows.record import Record
 from tncompile.workflows.report import Exportable, Report
 
 
@@ -48,37 +41,8 @@ class TrainingFigures:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What a circuit was measured against, and with what outcome."""
-
-    placement: Placement
-    judge: Judge
-    circuit: Circuit
-    certificate: Certificate
-    state: str | None = None
-
-    def figures(self, circuit_phase: float = 0.0) -> dict[str, Any]:
-        """The fields of a `Verification` that follow from the measurement alone."""
-        certificate, layout = self.certificate, self.placement.layout
-        phase = certificate.phase + self.placement.phase - circuit_phase
-        return {
-            "qubits": len(layout),
-            "error": certificate.error,
-            "error_kind": certificate.kind,
-            "error_uncertainty": 0.0 if certificate.kind == "bound" else certificate.uncertainty,
-            "error_checks": certificate.checks,
-            "state": self.state,
-            "holds_for": "the start state only" if self.state else "the average over all states",
-            "haar_risk": None if self.state else haar_risk(certificate.error, len(layout)),
-            "global_phase": math.remainder(phase, math.tau),
-            "layout": layout,
-            "_evidence": self,
-        }
-
-
-@dataclass(frozen=True)
 class Verification(Report):
-    """A circuit's error against a target. docs/reference.md explains each field."""
+    """A circuit's error against a target. docs/results.md explains each field."""
 
     DERIVED = "product_risk", "product_risk_uncertainty", "local_risk", "local_errors"
 
@@ -102,31 +66,22 @@ class Verification(Report):
     target: str = field(repr=False)
     seed: int
     options: dict[str, Any] = field(repr=False)
-    _evidence: Evidence = field(repr=False, compare=False)
-
-    @cached_property
-    def _risks(self) -> Risks | None:
-        evidence = self._evidence
-        if (certificate := evidence.certificate).is_nil and not self.state:
-            return Risks(certificate.measured, certificate.upper, np.zeros(self.qubits))
-        with own_machine(device=self.options.get("device")):
-            return evidence.judge.risks(evidence.circuit, evidence.certificate)
+    _evidence: Evidence | Settled = field(repr=False, compare=False)
+    _record: Record = field(repr=False, compare=False)
 
     @property
     def product_risk(self) -> float | None:
         """The mean infidelity over random product states. It is computed on first use."""
-        return self._risks and self._risks.product
+        return self._evidence.findings.product_risk
 
     @property
     def product_risk_uncertainty(self) -> float | None:
-        return self._risks and self._risks.product_uncertainty
+        return self._evidence.findings.product_risk_uncertainty
 
     @property
     def local_errors(self) -> tuple[float, ...] | None:
         """For each qubit, its own mean infidelity over random product states."""
-        if self._risks is None or self._risks.local is None:
-            return None
-        return tuple(self._risks.local[np.argsort(self.layout)].tolist())
+        return self._evidence.findings.local_errors
 
     @property
     def local_risk(self) -> float | None:
@@ -137,6 +92,8 @@ class Verification(Report):
 class Result(Verification, Exportable):
     """A compiled circuit, with its certified error."""
 
+    time: float | None
+    exponent: int = field(repr=False)
     ansatz: str
     total_error: float | None
     training: TrainingFigures | None
@@ -145,8 +102,16 @@ class Result(Verification, Exportable):
     worst_case_error: float | None
     _program: Program = field(repr=False)
 
-    def to_qiskit(self) -> Any:
-        """A `QuantumCircuit` that carries `global_phase`, so that its operator is close to U."""
-        circuit = super().to_qiskit()
-        circuit.global_phase = self.global_phase
-        return circuit
+    @property
+    def _phase(self) -> float:
+        return self.global_phase
+
+    def inverse(self) -> Result:
+        """The circuit for U†, which has the same error."""
+        return self.power(-1)
+
+    def power(self, k: int) -> Result:
+        """The circuit for U^k, for any whole k. Its error is at most sin²(k·arcsin √error)."""
+        from tncompile.workflows.powers import raised
+
+        return raised(self, k)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, overload
 
-from tncompile import __version__
 from tncompile.circuits.slicing import is_steady
 from tncompile.files import FilePath, make_folder, write_files
 from tncompile.options import Options
@@ -45,12 +44,13 @@ class Series(Sequence[Result], Report):
 
     def to_dict(self) -> dict[str, Any]:
         """The report."""
-        head = {"report_format": REPORT_FORMAT, "version": __version__, "met": self.met}
+        version = self[0]._record.version
+        head = {"report_format": REPORT_FORMAT, "version": version, "met": self.met}
         return head | {"times": self.times, "results": [it.to_dict() for it in self]}
 
     def write(self, output: FilePath | None = None, report: FilePath | None = None) -> None:
         """Replace a QASM file for each time in the folder `output`, the report, or both."""
-        texts: dict[FilePath, str] = {} if report is None else {report: self.to_json()}
+        texts: dict[FilePath, str] = {} if report is None else {report: self.report_for(report)}
         if output is not None:
             make_folder(output)
             texts |= {

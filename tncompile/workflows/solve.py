@@ -17,6 +17,7 @@ from tncompile.workflows.outcome import outcome
 from tncompile.workflows.preparation import preparation, with_preparation
 from tncompile.workflows.problem import Problem
 from tncompile.workflows.race import Lead
+from tncompile.workflows.record import Log
 from tncompile.workflows.result import Result
 from tncompile.workflows.rewrite import given_circuit
 from tncompile.workflows.start import Start, made_by, on_start, zeros
@@ -39,7 +40,9 @@ class Solver:
         options: Options,
         budget: Budget,
         on_progress: Callable[[Progress], None] | None,
+        command: str = "",
     ) -> None:
+        self._command = command
         self.options, self.budget = options, budget
         self._name, self._starts, self._on_progress = name, starts, on_progress
         self._openings: dict[tuple[int, ...], tuple[Circuit, Mps]] = {}
@@ -49,7 +52,8 @@ class Solver:
     def _job(self, problem: Problem) -> tuple[Job, Circuit | None]:
         """The job, and the preparation that comes before its circuit."""
         system, options, budget = problem.system, self.options, self.budget
-        job = Job.on_operator(Target(system, budget), options, self._on_progress)
+        log = Log(self._command, self._on_progress)
+        job = replace(Job.on_operator(Target(system, budget), options, log.hear), log=log)
         if not (start := self._starts.get(problem.layout)):
             return job, None
         if problem.layout not in self._openings:
@@ -83,6 +87,9 @@ class Solver:
         worst = (
             spectral_distance(dense_target(job), best.circuit) if self.options.worst_case else None
         )
+        # The result keeps the job for its plots, but not the fits' memory or the caller's bar.
+        job.lead, job.leads, job.attempts, job.log.listener = None, {}, None, None
+        fitted_depth = best.depth
         if opening:
             job, best = with_preparation(job, opening, best)
             job.options, problem = (
@@ -92,4 +99,6 @@ class Solver:
         fields = outcome(job, problem, best, self._name, figures, reason, self.options.state)
         fields["input_depth"], fields["worst_case_error"] = given and given.depth, worst
         fields["_program"] = replace(best.program, readout=problem.readout)
+        if best.depth != fitted_depth:  # the fits' depths leave the preparation out
+            fields["_record"] = replace(fields["_record"], tried=())
         return Result(**fields)

@@ -14,10 +14,14 @@ from tncompile.hamiltonians.load import describe
 from tncompile.options import Options
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import own_machine
+from tncompile.workflows.command import command_line
+from tncompile.workflows.evidence import Evidence
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
+from tncompile.workflows.outcome import coupling
 from tncompile.workflows.problem import read_problem
-from tncompile.workflows.result import Evidence, Verification
+from tncompile.workflows.record import Record
+from tncompile.workflows.result import Verification
 from tncompile.workflows.start import on_start, read_start, state_name, zeros
 
 FIRST_GUESS = 0.01  # a coarse target is quick, and shows how fine the next must be
@@ -54,6 +58,7 @@ def verify(
         seed=seed, state=state_name(state), device=device, engine=engine, coupling=coupling,
         placement=placement,
     )  # fmt: skip
+    command = command_line(verify, locals() | {"placement": options.placement})
     check_outputs([report], inputs=[target, circuit, state, coupling])
     with own_machine(device=options.device) as budget:
         options = placed(target, options)
@@ -75,10 +80,11 @@ def verify(
         job.tell("certifying", depth)
         blocks = loaded.on_sites(np.argsort(problem.layout).tolist())
         certificate = job.judge.certify(blocks, FIRST_GUESS)
+        evidence = Evidence(problem, job.judge, blocks, certificate, options.state, options.device)
+        gates = tuple(where for where, _ in loaded.gates)
         result = Verification(
-            **Evidence(problem, job.judge, blocks, certificate, options.state).figures(
-                loaded.phase
-            ),
+            **evidence.figures(loaded.phase),
+            _record=Record(command, coupling(problem.system, problem.layout), gates=gates),
             gate="+".join(loaded.two_qubit_names) or None,
             two_qubit_depth=depth,
             two_qubit_gates=len(pairs),
@@ -105,5 +111,5 @@ def verify(
             },
         )
         if report is not None:
-            write_files({report: result.to_json()})
+            write_files({report: result.report_for(report)})
     return result

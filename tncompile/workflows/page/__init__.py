@@ -1,0 +1,1 @@
+"""A result's plots, and the page that holds them. Only this package imports matplotlib."""
