@@ -10,7 +10,14 @@ ROOT = Path(__file__).parents[1]
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/reference.md", "docs/learning.md", "docs/targets.md", "docs/reach.md"],
+    [
+        "README.md",
+        "docs/reference.md",
+        "docs/results.md",
+        "docs/learning.md",
+        "docs/targets.md",
+        "docs/reach.md",
+    ],
 )
 def test_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

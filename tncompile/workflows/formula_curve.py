@@ -1,6 +1,6 @@
 """The product formulas' error against depth. It is worked out only when a plot asks for it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 import numpy as np
@@ -17,7 +17,7 @@ from tncompile.workflows.slices import Slices
 MEASURED, FORECASTS = 7, 33  # depths
 LEAST_SECONDS, SHARE = 2.0, 0.25  # for each of the two kinds; the latter is of the job's own time
 
-Curve = Callable[[], Iterator[Point]]
+Curve = Callable[[], Iterable[Point]]
 
 
 def _depths(own: int, equal: int, count: int) -> list[int]:
@@ -69,15 +69,15 @@ def whole_curve(
     return curve
 
 
-def sliced_curve(job: Job, sliced: Slices, best: Candidate, equal: int) -> Curve:
-    """The same where formulas are bounded slice by slice."""
-    budget, seconds, depth = job.budget, _seconds(job), best.depth
-    count = 0 if budget.stopped else MEASURED
+def sliced_curve(job: Job, best: Candidate, equal: int) -> Curve:
+    """The same where formulas are bounded slice by slice. Their jobs are too large to keep."""
+    budget, seconds, depth, count = job.budget, _seconds(job), best.depth, best.slices
 
     def curve() -> Iterator[Point]:
         with _allowance(budget, seconds):
-            for each in _depths(depth, equal, count):
+            sliced = Slices(job, count)
+            for each in _depths(depth, equal, MEASURED):
                 if not budget.stopped and (found := sliced.formula_at_depth(each)):
                     yield Point(found.size[0], found.bound, "bound")
 
-    return curve
+    return curve if count > 1 and not budget.stopped else tuple

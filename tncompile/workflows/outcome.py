@@ -82,7 +82,7 @@ def sliced_figures(job: Job, sliced: Slices, best: Candidate) -> BaselineFigures
         equal_error=figures(sliced.formula_at_error(error)),
         least_total=figures(sliced.formula_under_noise()) if options.gate_error else None,
     )
-    job.log.formulas = sliced_curve(job, sliced, best, _equal_depth(compared))
+    job.log.formulas = sliced_curve(job, best, _equal_depth(compared))
     return compared
 
 
@@ -94,7 +94,7 @@ def training_cost(target: StateTarget, candidate: Candidate) -> float:
     return float(infidelities(found).mean())
 
 
-def coupling(system: System, layout: tuple[int, ...]) -> tuple[Edge, ...]:
+def coupled_pairs(system: System, layout: tuple[int, ...]) -> tuple[Edge, ...]:
     """The pairs of qubits that gates may join."""
     if not isinstance(system, Network):
         return tuple(pairwise(layout))
@@ -120,7 +120,7 @@ def outcome(
     )
     record = Record(
         log.command,
-        coupling(job.system, placement.layout),
+        coupled_pairs(job.system, placement.layout),
         thinned(log.heard if best.slices > 1 else log.told),
         log.tried(),
         steady=is_steady(job.system),

@@ -78,7 +78,8 @@ class Log:
 
     def tried(self) -> tuple[Point, ...]:
         """The fits that were measured and, at each other depth, the best working figure."""
-        points = [Point.measured(*it) for it in self.measured if it[1] not in self.of_formulas]
+        formulas = set(map(id, self.of_formulas))
+        points = [Point.measured(*it) for it in self.measured if id(it[1]) not in formulas]
         lowest: dict[int, float] = {}
         for it in self.told:
             if it.depth is not None and it.error is not None:

@@ -18,7 +18,7 @@ from tncompile.workflows.command import command_line
 from tncompile.workflows.evidence import Evidence
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
-from tncompile.workflows.outcome import coupling
+from tncompile.workflows.outcome import coupled_pairs
 from tncompile.workflows.problem import read_problem
 from tncompile.workflows.record import Record
 from tncompile.workflows.result import Verification
@@ -84,7 +84,7 @@ def verify(
         gates = tuple(where for where, _ in loaded.gates)
         result = Verification(
             **evidence.figures(loaded.phase),
-            _record=Record(command, coupling(problem.system, problem.layout), gates=gates),
+            _record=Record(command, coupled_pairs(problem.system, problem.layout), gates=gates),
             gate="+".join(loaded.two_qubit_names) or None,
             two_qubit_depth=depth,
             two_qubit_gates=len(pairs),

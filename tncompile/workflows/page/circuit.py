@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap
 
 from tncompile.workflows.learned import Learned
 from tncompile.workflows.page import canvas
@@ -15,8 +16,8 @@ from tncompile.workflows.report import Exportable
 from tncompile.workflows.result import Verification
 
 WIRES, COLUMNS = 20, 84  # that are drawn gate by gate
-MAP_SITES, MAP_LAYERS = 1000, 200  # pixels
-SQUARES = "#8a94a3"
+MAP_SITES, MAP_LAYERS = 250, 500  # pixels
+SQUARES, SHADES = "#8a94a3", LinearSegmentedColormap.from_list("shades", ["white", OURS])
 
 
 class Gate(NamedTuple):
@@ -90,7 +91,8 @@ def _diagram(axes: Axes, gates: Sequence[Gate], result: Verification | Learned) 
     ticks = range(0, layers, 1 + layers // 22)
     axes.set_xticks([(starts[k] + starts[k + 1]) / 2 for k in ticks], [str(k + 1) for k in ticks])
     axes.set_yticks(range(wires), [f"q{it}" for it in result.layout[:wires]])
-    axes.set(xlim=(-1.2, max(starts[-1], 12) + 0.6), ylim=(wires - 0.4, -0.6), xlabel="layer")
+    axes.set(xlim=(-1.2, max(starts[-1], 12) + 0.6), ylim=(wires - 0.4, -0.6))
+    axes.set_xlabel("layer", loc="left")
     axes.tick_params(length=0, labelsize=8.5)
     axes.spines[:].set_visible(False)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False, fontsize=9)
@@ -113,15 +115,15 @@ def _map(axes: Axes, gates: Sequence[Gate], result: Verification | Learned) -> N
     means = np.histogram2d(sites, layers, edges, weights=weights)[0]
     means /= np.outer(*map(np.diff, edges))
     mesh = axes.pcolormesh(
-        edges[0] - 0.5, edges[1] + 0.5, means.T, cmap="Blues", vmin=0, rasterized=True
+        edges[1] + 0.5, edges[0] - 0.5, means, cmap=SHADES, vmin=0, rasterized=True
     )
-    label = f"{result.gate} angle" if angled else "share in a two-qubit gate"
+    label = f"{result.gate} angle" if angled else "share in a gate"
     axes.figure.colorbar(mesh, cax=axes.inset_axes((1.015, 0, 0.015, 1)), label=label)
-    axes.set(xlabel="qubit", ylabel="layer")
+    axes.set(xlabel="layer", ylabel="qubit", yinverted=True)
     axes.set_title("The whole circuit", loc="left", size=10)
     canvas.whole_ticks(axes.xaxis)
     canvas.whole_ticks(axes.yaxis)
-    axes.xaxis.set_major_formatter(
+    axes.yaxis.set_major_formatter(
         lambda it, _: str(result.layout[int(it)]) if 0 <= it < result.qubits else ""
     )
 

@@ -28,13 +28,13 @@ def _along_chain(errors: Sequence[float], layout: Sequence[int]) -> Picture:
     if sites <= MOST_BARS:
         axes.bar(range(sites), heights, color=OURS)
     else:
-        axes.stairs(heights, np.arange(sites + 1) - 0.5, fill=True, color=OURS)
+        axes.plot(heights, color=OURS, linewidth=1, drawstyle="steps-mid")
     canvas.whole_ticks(axes.xaxis)
     if sites <= 24:
         axes.set_xticks(range(sites))
     axes.xaxis.set_major_formatter(lambda it, _: str(layout[int(it)]) if 0 <= it < sites else "")
     axes.ticklabel_format(axis="y", scilimits=(-2, 2), useMathText=True)
-    axes.set(xlim=(-0.7, sites - 0.3), ylim=(0, 1.05 * max(*heights, EXACT_FLOOR)))
+    axes.set(xlim=(-0.7, sites - 0.3), ylim=(0, 1.08 * max(*heights, EXACT_FLOOR)))
     axes.grid(False, axis="x")
     return figure
 
@@ -70,7 +70,7 @@ def on_graph(errors: Sequence[float], edges: Sequence[Edge]) -> Picture:
         rasterized=many,
     )
     axes.add_collection(discs)
-    bar = figure.colorbar(discs, label="local error", shrink=0.85, aspect=18)
+    bar = figure.colorbar(discs, label="local error", shrink=0.85, aspect=18, panchor=False)
     bar.ax.ticklabel_format(axis="y", scilimits=(-2, 2), useMathText=True)
     if inches * diameter >= LEAST_NUMBERED and not many:
         size = min(30 * inches * diameter, 11)

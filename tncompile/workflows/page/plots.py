@@ -31,9 +31,10 @@ def _depth(result: Result) -> Plot:
     caption += " Hollow ones are uncertified figures of fits that were given up." * any(
         it.kind == "working" for it in result._record.tried
     )
+    caption += " This circuit is itself a product formula." * (result.ansatz == "formula")
     if result.baseline:
         caption += (
-            " The formulas are the best Trotter circuits found in the same gate. A dashed line is"
+            " Formulas are the best Trotter circuits found in the same gate. A dashed line is"
             " only a forecast for them, from a few qubits."
         )
     return Plot(title, caption, partial(error_against_depth, result))
@@ -55,7 +56,7 @@ def _local(result: Verification) -> Plot:
     if result.local_errors is None:
         return Plot("Local error", "This error was not measured qubit by qubit.")
     if not any(result.local_errors):
-        return Plot("Local error", "It is too small to measure on every qubit.")
+        return Plot("Local error", "On each qubit, it is too small to measure.")
     caption = "An estimate of each qubit's own mean infidelity over random product states."
     return Plot("Local error", caption, partial(local_error, result))
 
@@ -63,7 +64,7 @@ def _local(result: Verification) -> Plot:
 def plots(result: Report) -> dict[str, Plot]:
     found = {}
     if isinstance(result, Series):
-        caption = "Each time has its own circuit."
+        caption = "Each time has its own circuit. Errors under 1e-12 are drawn only if all are."
         return {
             "times": Plot("Depth and error against time", caption, partial(along_times, result))
         }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tncompile.risks.certificate import EXACT_FLOOR
 from tncompile.workflows.learned import Learned
 from tncompile.workflows.page.markup import Markup, html, table, together
 from tncompile.workflows.result import Result, Verification
@@ -21,13 +22,16 @@ DETAILS = {
     "determined": "The data determines the circuit",
     "least_states": "Product states needed, at least",
     "ansatz": "Ansatz",
-    "slices": "Slices of the time",
     "global_phase": "Global phase",
     "stop_reason": "Stop reason",
     "seconds": "Seconds",
 }
 
 Card = tuple[str, str, str]  # a name, a figure, and a note on it
+
+
+def _small(error: float) -> str:
+    return f"{error:.2e}" if error else "0"
 
 
 def _text(value: object) -> str:
@@ -40,7 +44,8 @@ def _error(result: Verification | Learned) -> Card:
     if result.error is None or result.error_kind is None:
         return "Error", "unknown", "no random pairs were held out"
     spread = f", ± {result.error_uncertainty:.1e}" if result.error_kind == "estimate" else ""
-    return "Error", f"{result.error:.2e}", KINDS[result.error_kind] + spread
+    rounding = ", at rounding's level" * (0 < result.error < EXACT_FLOOR)
+    return "Error", _small(result.error), KINDS[result.error_kind] + (spread or rounding)
 
 
 def _cards(result: Verification | Learned | Series) -> Iterator[Card]:
@@ -99,7 +104,7 @@ def formulas(result: Verification) -> Markup:
             f"{it.scheme} × {it.steps} on {it.splitting}",
             it.two_qubit_depth,
             it.two_qubit_gates,
-            f"{it.error:.2e}",
+            _small(it.error),
             KINDS[it.error_kind],
         )
         for key, words in RIVALS.items()
@@ -114,4 +119,6 @@ def details(result: Verification | Learned) -> Markup:
     rows = [(words, _text(it)) for words, it in values.items() if it is not None]
     if isinstance(result, Result) and (training := result.training):
         rows.insert(0, (f"Training cost on {training.samples} states", _text(training.cost)))
+    if isinstance(result, Result) and result.slices > 1:
+        rows.insert(0, ("Joined from slices", _text(result.slices)))
     return html(t"<h2>Other figures</h2>{table((), rows)}")
