@@ -39,8 +39,8 @@ def series_of(figure):
 def test_the_page_is_self_contained_and_its_command_repeats_the_run():
     Path(NAME).write_text("1 [Z0 Z1] + 0.5 [X0] + 0.7 [X1 Y2] + 0.4 [Z2]")
     result = tncompile.compile(
-        Path(NAME), -5e-1, error=np.float64(1e-4), gate="rzz", ansatz="formula", placement=(2, 0, 1),
-        output="a b.qasm", report="r.HTML",
+        Path(NAME), -5e-1, error=np.float64(1e-4), gate="rzz", ansatz="formula",
+        placement=(2, 0, 1), output="a b.qasm", report="r.HTML",
     )  # fmt: skip
     page = Path("r.HTML").read_text()
     assert page.startswith("<!DOCTYPE html>") and f"<b>{result.error:.2e}</b>" in page
@@ -89,7 +89,7 @@ def test_formulas_are_measured_only_for_a_plot_and_leave_the_report_alone():
 def test_checks_are_shown_and_working_figures_are_told_apart():
     result = tncompile.load(STORED)
     assert "other fits: working figure" in series_of(result.plot())
-    checked = replace(result, error_kind="estimate", error_checks={"a <method>": 1.25e-4})
+    checked = replace(result.inverse(), error_kind="estimate", error_checks={"a <method>": 1.25e-4})
     page = checked._repr_html_()
     assert "<td>a &lt;method&gt;</td><td>1.250e-04</td>" in page and "an estimate, ±" in page
 
@@ -129,6 +129,12 @@ def test_neighbours_are_drawn_near_and_no_qubits_collide(graph, shuffled):
     lengths = [abs(places[first] - places[second]) for first, second in edges]
     assert max(lengths) < 1.6 * min(lengths)
     assert min(abs(a - b) for a, b in combinations(places, 2)) > 0.5 * min(lengths)
+
+
+def test_a_periodic_grid_is_drawn_as_a_grid():
+    sites = np.arange(12).reshape(3, 4)
+    edges = [it for k in (0, 1) for it in zip(sites.flat, np.roll(sites, 1, k).flat, strict=True)]
+    assert positions(12, edges).tolist() == [k % 4 - 1j * (k // 4) for k in range(12)]
 
 
 def test_a_circuit_is_drawn_gate_for_gate_and_a_large_one_in_bounded_size():

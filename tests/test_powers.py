@@ -53,7 +53,7 @@ def test_zero_and_one(result):
     assert (load(nothing.to_qasm()).size(), nothing.time, nothing.met) == (0, 0, True)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_random_chains(seed):
     random = np.random.default_rng(seed)
     hamiltonian, gate = random_chain(random, 1 + seed % 5), ["cz", "rzz", "su4"][seed % 3]

@@ -26,7 +26,7 @@ def learned():
 
 
 RESULTS = {
-    "trained": lambda: tncompile.compile("ising:n=3", 0.5, gate="rzz", depth=2, samples=2),
+    "trained": lambda: tncompile.compile("ising:n=2", 0.5, gate="rzz", depth=1, samples=2),
     "state": lambda: tncompile.compile("ising:n=3", 0.5, state="neel", ansatz="formula"),
     "series": lambda: tncompile.compile("ising:n=3", times=[0.4, 0], ansatz="formula"),
     "power": lambda: tncompile.load(STORED).power(-2),

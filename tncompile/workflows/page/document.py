@@ -35,7 +35,7 @@ STYLE = Markup("""
 .tncompile table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 .tncompile td, .tncompile th { padding: 4px 24px 4px 0; border-bottom: 1px solid #e3e7ec;
   background: #fff; color: #1d2430; font-size: 14px; text-align: left; white-space: nowrap; }
-.tncompile td:nth-child(2) { white-space: normal; }
+.tncompile td.long { min-width: 14em; white-space: normal; }
 """)
 
 Shown = Verification | Learned | Series

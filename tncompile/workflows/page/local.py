@@ -12,7 +12,7 @@ from tncompile.hamiltonians.ordering import Edge
 from tncompile.risks.certificate import EXACT_FLOOR
 from tncompile.workflows.page import canvas
 from tncompile.workflows.page.canvas import FAINT, INK, MANY, OURS, Picture
-from tncompile.workflows.page.positions import positions
+from tncompile.workflows.page.positions import positions, wrapping
 from tncompile.workflows.result import Verification
 
 MOST_BARS = 130
@@ -53,7 +53,12 @@ def on_graph(errors: Sequence[float], edges: Sequence[Edge]) -> Picture:
     axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     axes.set_axis_off()
     width = float(np.clip(5 * inches, 0.4, 2))
-    lines = [points[list(edge)] for edge in edges]
+    lines = []
+    for edge, wraps in zip(edges, wrapping(places, edges), strict=True):
+        line = points[list(edge)]
+        # An edge round the back of a torus is a stub at each end.
+        outward = diameter * np.sign(line - line[::-1])
+        lines += list(np.stack([line, line + outward], axis=1)) if wraps else [line]
     axes.add_collection(LineCollection(lines, colors=FAINT, lw=width, zorder=1, rasterized=many))
     scale = Normalize(0, max(*errors, EXACT_FLOOR))
     discs = EllipseCollection(

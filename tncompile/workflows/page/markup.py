@@ -26,8 +26,13 @@ def together(parts: Iterable[Markup]) -> Markup:
     return Markup("\n".join(parts))
 
 
+def _cell(value: object) -> Template:
+    """Only a long text may be broken over lines, so that no number is."""
+    return t'<td class="long">{value}</td>' if len(str(value)) > 40 else t"<td>{value}</td>"
+
+
 def table(head: Sequence[str], rows: Iterable[Sequence[object]]) -> Markup:
     lines = [html(*(t"<th>{it}</th>" for it in head))] if head else []
-    lines += (html(*(t"<td>{it}</td>" for it in row)) for row in rows)
+    lines += (html(*map(_cell, row)) for row in rows)
     body = together(html(t"<tr>{it}</tr>") for it in lines)
     return html(t'<div class="wide"><table>{body}</table></div>')

@@ -10,7 +10,8 @@ from tncompile.workflows.page.canvas import Picture
 from tncompile.workflows.page.circuit import circuit
 from tncompile.workflows.page.local import local_error
 from tncompile.workflows.page.overview import along_times, coefficients
-from tncompile.workflows.page.search import convergence, error_against_depth
+from tncompile.workflows.page.search import convergence, error_against_depth, other_fits
+from tncompile.workflows.record import WORKING
 from tncompile.workflows.report import Report
 from tncompile.workflows.result import Result, Verification
 from tncompile.workflows.series import Series
@@ -25,24 +26,23 @@ class Plot(NamedTuple):
 
 
 def _depth(result: Result) -> Plot:
-    title, caption = "Error against depth", "Filled marks were measured on exported circuits."
     if result.stop_reason == "derived":
-        return Plot(title, "An inverse or a power has no search, and no formulas beside it.")
-    caption += " Hollow ones are uncertified figures of fits that were given up." * any(
-        it.kind == "working" for it in result._record.tried
-    )
-    caption += " This circuit is itself a product formula." * (result.ansatz == "formula")
-    if result.baseline:
-        caption += (
-            " Formulas are the best Trotter circuits found in the same gate. A dashed line is"
-            " only a forecast for them, from a few qubits."
-        )
-    return Plot(title, caption, partial(error_against_depth, result))
+        return Plot("Error against depth", "An inverse or a power has no search to show.")
+    kinds = {it.kind for it in other_fits(result)}
+    notes = {
+        "Filled marks rest on measurements of exported circuits.": True,
+        "Hollow ones are uncertified figures of fits that were given up.": WORKING in kinds,
+        "Formulas are the best Trotter circuits found in the same gate.": result.baseline,
+        "Any dashed line is only a forecast for them, from a few qubits.": result.baseline,
+        "This circuit is itself one of them.": result.ansatz == "formula",
+    }
+    caption = " ".join(note for note, applies in notes.items() if applies)
+    return Plot("Error against depth", caption, partial(error_against_depth, result))
 
 
 def _convergence(result: Result | Learned) -> Plot:
-    if not result._record.steps:
-        return Plot("Convergence", "No fit was run for this circuit.")
+    if len(result._record.steps) < 2:
+        return Plot("Convergence", "No fit took any steps for this circuit.")
     caption = "The optimiser's own figures, which are not certified."
     if isinstance(result, Result):
         caption += " They jump where the search turns to another depth or start."

@@ -36,6 +36,24 @@ def _in_rows(qubits: int, edges: Sequence[Edge]) -> Array | None:
     return np.array([places[qubit] for qubit in range(qubits)])
 
 
+def _on_torus(qubits: int, edges: Sequence[Edge]) -> Array | None:
+    """The same for a periodic grid, whose other edges must each span a whole row or column."""
+    gaps = np.ptp(edges, axis=1)
+    width = np.bincount(gaps * (gaps > 1), gaps > 1).argmax()
+    inner = (gaps == 1) | (gaps == width)
+    places = _in_rows(qubits, [it for it, kept in zip(edges, inner, strict=True) if kept])
+    return places if places is not None and wrapping(places, edges)[~inner].all() else None
+
+
+def wrapping(places: Array, edges: Sequence[Edge]) -> Array:
+    """Which edges join the two ends of a row or a column of a grid."""
+    step = np.diff(places[np.array(edges)])[:, 0]
+    spans = np.isin(
+        abs(step.real) + 1j * abs(step.imag), [np.ptp(places.real), 1j * np.ptp(places.imag)]
+    )
+    return np.asarray(spans & (abs(step) > 1))
+
+
 def _scaled(distances: Array) -> Array:
     """Classical scaling from the distances to a few pivots (Brandes and Pich)."""
     squares = distances**2 - (distances**2).mean(axis=0)
@@ -74,5 +92,6 @@ def _by_distances(qubits: int, edges: Sequence[Edge]) -> Array:
 def positions(qubits: int, edges: Sequence[Edge]) -> Array:
     """x + iy for each qubit."""
     places = _in_rows(qubits, edges)
+    places = _on_torus(qubits, edges) if places is None else places
     places = _by_distances(qubits, edges) if places is None else places
     return -1j * places.conj() if np.ptp(places.imag) > 1.5 * np.ptp(places.real) else places

@@ -21,11 +21,15 @@ MARKS = {
 STAGE_COLOURS = OURS, "#2a9d8f", "#8e5ea2", FORMULAS, "#c2456b", "#7a8594", "#8a6d1f"
 
 
-def formula_points(result: Result) -> list[Point]:
+def _formula_points(result: Result) -> list[Point]:
     """Those of the report's baseline, and the others of the curve."""
     reported = filter(None, vars(result.baseline).values() if result.baseline else ())
     points = (Point(it.two_qubit_depth, it.error, it.error_kind) for it in reported)
     return sorted({*points, *result._evidence.formulas})
+
+
+def other_fits(result: Result) -> list[Point]:
+    return [it for it in result._record.tried if it.depth != result.two_qubit_depth]
 
 
 def _frontier(points: Sequence[Point]) -> list[Point]:
@@ -53,9 +57,9 @@ def _marks(axes: Axes, points: Sequence[Point], name: str, colour: str) -> None:
 
 def error_against_depth(result: Result) -> Picture:
     figure, axes = canvas.plain(f"two-qubit depth ({result.gate})", "error", 3.9)
-    points, depth = formula_points(result), result.two_qubit_depth
+    points, depth = _formula_points(result), result.two_qubit_depth
     measured = _frontier([it for it in points if it.kind != FORECAST])
-    tried = [it for it in result._record.tried if it.depth != depth]
+    tried = other_fits(result)
     forecast = [it for it in points if it.kind == FORECAST]
     if len(forecast) > 1:
         depths, errors, _ = zip(*forecast, strict=True)

@@ -116,6 +116,10 @@ def formulas(result: Verification) -> Markup:
 
 def details(result: Verification | Learned) -> Markup:
     values = {words: getattr(result, key, None) for key, words in DETAILS.items()}
+    if isinstance(result, Verification) and result.error_kind == "bound" and not result.state:
+        product = min((result.product_risk or 0) + (result.product_risk_uncertainty or 0), 1)
+        for key, bound in ("haar_risk", result.haar_risk), ("product_risk", product):
+            values[DETAILS[key]] = f"at most {_text(bound)}" if bound else None
     rows = [(words, _text(it)) for words, it in values.items() if it is not None]
     if isinstance(result, Result) and (training := result.training):
         rows.insert(0, (f"Training cost on {training.samples} states", _text(training.cost)))
