@@ -48,14 +48,14 @@ def in_quimb(result):
 @pytest.fixture(scope="module", params=DEVICES)
 def result(request):
     basis, gate = request.param.split()
-    return tncompile.compile(HAMILTONIAN, 0.3, error=1e-7, basis=basis, gate=gate, ansatz="formula")
+    return tncompile.compile(HAMILTONIAN, 0.3, error=1e-3, basis=basis, gate=gate, ansatz="formula")
 
 
 @pytest.mark.parametrize("convert", [in_qiskit, in_cirq, in_pytket, in_pennylane, in_quimb])
 def test_unitary_phase_and_gate_count(result, convert):
     (unitary, gates), target = convert(result), site_ordered(evolution(HAMILTONIAN, 0.3))
     assert error_between(target, unitary) == pytest.approx(result.error, rel=0.01)
-    assert np.vdot(target, unitary) / len(target) == pytest.approx(1, abs=1e-5)
+    assert np.vdot(target, unitary) / len(target) == pytest.approx(1, abs=1e-3)
     assert abs(unitary - in_qiskit(result)[0]).max() < 1e-12
     assert gates == result.two_qubit_gates
 

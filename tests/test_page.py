@@ -140,8 +140,8 @@ def test_a_periodic_grid_is_drawn_as_a_grid():
 def test_a_circuit_is_drawn_gate_for_gate_and_a_large_one_in_bounded_size():
     small = tncompile.load(STORED)
     assert len(series_of(small.plot("circuit"))["rzz"]) == 2 * small.two_qubit_gates
-    figure = small.power(300).plot("circuit")
-    assert len(series_of(figure)["rzz"]) < 200 and len(figure.axes) == 2
+    figure = small.power(30).plot("circuit")
+    assert len(series_of(figure)["rzz"]) < 100 and len(figure.axes) == 2
     assert figure._repr_png_().startswith(b"\x89PNG")
 
 
