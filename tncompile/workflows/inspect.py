@@ -142,7 +142,7 @@ def inspect(
             count = planned_slices(system, options, budget)
         except TooLargeError as obstacle:
             return replace(found, fits=False, obstacle=str(obstacle))
-        if lattice := as_lattice(system, options):
+        if lattice := as_lattice(system, options, budget):
             expected = slice_of_lattice(lattice, count, options, budget)
             if expected.memory > budget.memory:
                 return replace(found, fits=False, obstacle=TOO_FAR)

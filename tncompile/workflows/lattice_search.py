@@ -187,12 +187,16 @@ class LatticeSearch:
         return candidate if candidate and candidate.depth <= depth else None
 
     def _is_hopeless(self, depth: int, aim: float) -> bool:
-        """Whether more than a pass has left the circuit nothing like its target."""
+        """Whether the circuit is nothing like its target, and the last pass gained little.
+
+        A target circuit has no order of accuracy that more passes could be counted on to bring.
+        """
         costs = {known: self._scale * it.fit.cost for known, it in self._leaders.items()}
-        layers = len(self._leaders[depth].recipe.word) - len(self._lattice.colours)
-        before = [it for known, it in costs.items() if known < depth]
+        colours, is_circuit = len(self._lattice.colours), self._lattice.unitary is not None
+        before = [it for known, it in costs.items() if known <= depth - colours]
+        slow = costs[depth] > min(before, default=math.inf) / 2
         far = costs[depth] > max(aim, FAR_COST * self._lattice.sites)
-        return far and layers >= 3 and costs[depth] > max(before, default=0) / 2
+        return far and depth >= 2 * colours and (slow or is_circuit)
 
     def _promising(self, depths: list[int], aim: float) -> int | None:
         """The least of these depths whose forecast leaves hope. It is found from below."""

@@ -24,6 +24,7 @@ from tncompile.workflows.job import Candidate, Job
 
 WIDE_CUT = 4  # edges across a cut of the line, from which the graph itself is the better network
 MAX_DEGREE = 6
+FEW_SITES = 12  # up to which dense vectors are as quick
 PROBE_SITES = 20
 WHOLE_SECONDS, SLICE_SECONDS = 0.4, 0.15  # nominal, for each site of a target
 MAX_SLICES = 100
@@ -34,12 +35,12 @@ TOO_FAR = (
 GATE_WORK, ENTRY_WORK = 2e6, 30  # multiply-adds: for a gate, and for each entry and bond value
 
 
-def as_lattice(system: System, options: Options) -> Lattice | None:
+def as_lattice(system: System, options: Options, budget: Budget) -> Lattice | None:
     """The system on its own graph, if that is asked for or is the better way."""
     if isinstance(system, Lattice):
         return system
-    small = system.sites <= MAX_VECTOR_QUBITS or isinstance(system, Chain)
-    if options.engine == "line" or (small and not options.engine):
+    narrow = system.sites <= FEW_SITES or isinstance(system, Chain)
+    if options.engine == "line" or (narrow and not options.engine):
         return None
     network = as_network(system)
     drive, obstacle = network.drive, None
@@ -57,7 +58,14 @@ def as_lattice(system: System, options: Options) -> Lattice | None:
         return None
     fresh = Lattice(network.sites, drive, network.edges, network.unitary, network.frame)
     lattice: Lattice = network.memo.setdefault("lattice", fresh)
+    if has_vectors(lattice, options) and not _is_quick(lattice, 1, options, budget):
+        return None
     return lattice
+
+
+def has_vectors(system: System, options: Options) -> bool:
+    """Whether dense vectors can take over, where the lattice engine does not reach."""
+    return not options.engine and system.sites <= MAX_VECTOR_QUBITS
 
 
 def _reference(estimates: Estimates, angle: float, unlike: Scheme | None) -> Formula:
@@ -114,13 +122,17 @@ def slice_of_lattice(lattice: Lattice, count: int, options: Options, budget: Bud
     return lattice_forecast(part, (options.error or DEFAULT_ERROR) / count**2, options, budget)
 
 
+def _is_quick(lattice: Lattice, count: int, options: Options, budget: Budget) -> bool:
+    expected = slice_of_lattice(lattice, count, options, budget)
+    allowed = (WHOLE_SECONDS if count == 1 else SLICE_SECONDS) * max(lattice.sites, 100)
+    return expected.memory <= budget.memory and expected.seconds <= allowed
+
+
 def lattice_slices(lattice: Lattice, most: int, options: Options, budget: Budget) -> int:
     """The fewest slices of the time, up to `most`, whose networks are quick to build."""
     count = 1
-    while count <= min(max(most, 1), MAX_SLICES):
-        expected = slice_of_lattice(lattice, count, options, budget)
-        allowed = (WHOLE_SECONDS if count == 1 else SLICE_SECONDS) * max(lattice.sites, 100)
-        if expected.memory <= budget.memory and expected.seconds <= allowed:
+    while count <= min(most, MAX_SLICES):
+        if _is_quick(lattice, count, options, budget):
             return count
         count += 1 + count // 3
     return 1

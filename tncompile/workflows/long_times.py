@@ -116,7 +116,7 @@ def slice_count(system: System, options: Options, budget: Budget) -> int:
 
 def planned_slices(system: System, options: Options, budget: Budget) -> int:
     """One, unless the time is too long to be fitted whole."""
-    if lattice := as_lattice(system, options):
+    if lattice := as_lattice(system, options, budget):
         count = lattice_slices(lattice, _most_slices(lattice, options), options, budget)
         check_blocks(count * system.sites * LEAST_BLOCKS_PER_SITE)
         return count
@@ -140,7 +140,7 @@ def choose_slices(job: Job) -> int:
     if (count := planned_slices(system, options, budget)) == 1:
         return 1
     error = options.error or DEFAULT_ERROR / 100
-    if as_lattice(system, options):
+    if as_lattice(system, options, budget):
         job.judge = SliceJudge()
     elif options.certify:
         choose_methods(job, error, fitting=False)

@@ -1,15 +1,17 @@
 """Fit the whole time, its slices, or both, and keep the best circuit."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from tncompile.circuits.circuit import Circuit
+from tncompile.circuits.lattice import Lattice
 from tncompile.circuits.network import Network
 from tncompile.errors import TooLargeError
 from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.contest import best_circuit, best_of
 from tncompile.workflows.job import Candidate, Job
-from tncompile.workflows.lattices import confirmed
+from tncompile.workflows.lattices import confirmed, has_vectors
 from tncompile.workflows.long_times import choose_slices, slice_count
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.outcome import baseline_figures, sliced_figures
@@ -53,9 +55,14 @@ def search(
     system, options = job.system, job.options
     if options.worst_case and system.sites > MAX_QUBITS:
         raise TooLargeError(f"--worst-case takes up to {MAX_QUBITS} qubits, not {system.sites}")
+    before = job.training, job.judge
     try:
         return _searched(job, given, opening)
     except TooLargeError:
+        if isinstance(job.system, Lattice) and has_vectors(system, options):
+            (job.training, job.judge), job.options = before, replace(options, engine="line")
+            found, job.options = search(job, given, opening), options
+            return found
         if not given or given.depth > options.limit or options.state:
             raise
         return given, None, TOO_ENTANGLED
@@ -70,12 +77,12 @@ def _searched(
         choose_methods(job, options.error or DEFAULT_ERROR)
     sliced = Slices(job, count) if count > 1 else None
     if sliced and goes_by_bounds(job):
-        best = best_of(job, sliced.best(), given)
+        best = best_of(job, given, sliced.best())
         reason = job.budget.stopped or _stop_reason(options, best)
         return best, None if given else sliced_figures(job, sliced, best), reason
     baseline, figures = Baseline(job, given), None
     if sliced:
-        best = best_of(job, sliced.best(), given)
+        best = best_of(job, given, sliced.best())
     else:
         best = best_circuit(job, baseline)
         if _outgrew_the_search(job, best):
