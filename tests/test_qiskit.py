@@ -114,8 +114,8 @@ def test_every_level_keeps_the_error_on_shuffled_qubits(gate, level):
 
 @pytest.mark.parametrize("level", [2, 3])
 @pytest.mark.parametrize("gate", ["cz", "rzz"])
-@pytest.mark.parametrize("coupling", [1e-5, np.pi / 4 - 1e-5])
-def test_angles_that_qiskit_would_round_survive(coupling, gate, level):
+@pytest.mark.parametrize("coupling", [1e-5, -3e-5])
+def test_angles_that_qiskit_would_drop_survive(coupling, gate, level):
     hamiltonian, device = model(3, {"ZZ": coupling}, {"Z": 0.3}), backend(gate, 3)
     settings = {"optimization_level": level, "seed_transpiler": 1}
     circuit = holding(PauliEvolutionGate(hamiltonian, 1.0))
@@ -124,7 +124,7 @@ def test_angles_that_qiskit_would_round_survive(coupling, gate, level):
     assert all(0 < it.params[0] <= np.pi / 2 for it in done.get_instructions("rzz"))
 
 
-def test_without_protection_they_are_rounded():
+def test_without_protection_they_are_dropped():
     hamiltonian = model(3, {"ZZ": 1e-5}, {"Z": 0.3})
     bare = tncompile.compile(hamiltonian, 1.0, error=1e-11).to_qiskit()
     done = Operator.from_circuit(transpile(bare, backend("cz", 3), optimization_level=2))
@@ -215,13 +215,12 @@ def test_after_layout_qubits_that_no_edge_joins_are_refused(qubits):
         after_layout(circuit, backend())
 
 
-def test_a_ring_is_fitted_on_a_line_only_if_the_device_has_no_ring():
+def test_a_ring_is_routed_on_a_line():
     ring = ising(3) + operator([("ZZ", [0, 2], 1.0)], 3)
-    gate = PauliEvolutionGate(ring, 0.1)
-    for device, edges in (CouplingMap.from_ring(3), 3), (CouplingMap.from_line(3), 2):
-        done = EvolutionSynthesis().run(gate, coupling_map=device)
-        assert len(pairs(done)) == edges
-        assert_close(done, evolution(ring, 0.1), 1e-3)
+    circuit, device = holding(PauliEvolutionGate(ring, 0.1)), backend("cz", 3)
+    done = transpile(circuit, device, hls_config=config(), seed_transpiler=1)
+    assert_close(done, evolution(ring, 0.1), 1e-3)
+    assert_runs_on(done, device)
 
 
 def test_an_rzz_of_one_fixed_angle_is_not_taken_for_a_free_one():

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-import rustworkx
 from qiskit.transpiler import CouplingMap, Target
 
 # Each is RZZ between one-qubit gates, so the transpiler translates them one for one.
 ROTATIONS = frozenset({"rzz", "rxx", "ryy", "rzx"})
 GATES = "cz", "rzz"
-EMBEDDING_STEPS = 1_000_000
 
 
 def native_gate(target: Target | None, otherwise: str = "cz") -> str:
@@ -28,16 +26,3 @@ def edges_among(device: CouplingMap, qubits: Sequence[int]) -> list[tuple[int, i
     """The device's edges between these qubits, which are numbered by their place in the list."""
     place = {qubit: index for index, qubit in enumerate(qubits)}
     return [(place[a], place[b]) for a, b in device.get_edges() if a in place and b in place]
-
-
-def can_host(device: CouplingMap, edges: Iterable[tuple[int, int]]) -> bool:
-    """Whether some layout puts all of these edges on the device's."""
-    graph = rustworkx.PyGraph()
-    graph.extend_from_edge_list(list(edges))
-    return rustworkx.is_subgraph_isomorphic(
-        device.graph.to_undirected(multigraph=False),
-        graph,
-        id_order=False,
-        induced=False,
-        call_limit=EMBEDDING_STEPS,
-    )

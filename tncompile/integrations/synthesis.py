@@ -13,7 +13,7 @@ from qiskit.transpiler.passes.synthesis.plugin import HighLevelSynthesisPlugin
 import tncompile
 from tncompile.errors import InputError
 from tncompile.integrations.calls import checked, compiled, transpiler_errors
-from tncompile.integrations.hardware import can_host, edges_among, native_gate
+from tncompile.integrations.hardware import edges_among, native_gate
 from tncompile.integrations.protection import protected
 
 OPTIONS = (
@@ -74,8 +74,9 @@ class EvolutionSynthesis(HighLevelSynthesisPlugin):  # type: ignore[misc]
         device = target.build_coupling_map() if target is not None else coupling_map
         with transpiler_errors():
             hamiltonian, time = _hamiltonian(gate), _time(gate)
-            if device is not None:
-                given["coupling"] = _coupling(hamiltonian, device, qubits, given.get("coupling"))
+            # Before layout there are no qubits yet, and the router will fit the circuit on.
+            if device is not None and qubits is not None:
+                given["coupling"] = _coupling(hamiltonian, device, qubits)
             job = repr(
                 (gate.num_qubits, hamiltonian.to_sparse_list(), time, checked(given, OPTIONS))
             )
@@ -89,14 +90,7 @@ class EvolutionSynthesis(HighLevelSynthesisPlugin):  # type: ignore[misc]
         return RemoveBarriers()(circuit) if _will_be_modified(options) else circuit.copy()
 
 
-def _coupling(
-    hamiltonian: SparseObservable, device: CouplingMap, qubits: Sequence[int] | None, asked: object
-) -> object:
-    """After layout, the device's edges. Before it, a graph that needs no routing."""
-    if qubits is None:
-        if asked is not None:
-            return asked
-        return None if can_host(device, tncompile.inspect(hamiltonian).coupling or ()) else "line"
+def _coupling(hamiltonian: SparseObservable, device: CouplingMap, qubits: Sequence[int]) -> object:
     edges = edges_among(device, qubits)
     if not edges and any(len(term.indices) > 1 for term in hamiltonian):
         raise InputError(f"no edge of the device joins the qubits {list(qubits)}; route them first")
