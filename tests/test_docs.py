@@ -2,10 +2,12 @@
 
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+import tncompile
 from tncompile import cli
 
 ROOT = Path(__file__).parents[1]
@@ -39,6 +41,7 @@ COMMANDS = [command for page in PAGES for command in commands(page)]
 def test_python_examples(page, tmp_path, monkeypatch, capsys):
     """Where a page prints a number first, that is an error."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(tncompile, "sweep", partial(tncompile.sweep, workers=1))  # less to start
     names = {}
     exec("\n".join(blocks(page, "python")), names)
     first = re.match(r"\d\.\d\S*", capsys.readouterr().out)

@@ -10,7 +10,7 @@ TIME, ERROR = 1.0, 1e-3
 
 def main(output: Path = Path("quench.qasm")) -> tncompile.Result:
     result = tncompile.compile(
-        HAMILTONIAN, TIME, error=ERROR, basis="ibm", gate="rzz", format="qasm3", output=output
+        HAMILTONIAN, TIME, error=ERROR, basis="ibm", gate="rzz", output=output
     )
     formula = result.baseline.equal_error
     print(f"{output}: {result.qubits} qubits, error {result.error:.1e} ({result.error_kind})")
