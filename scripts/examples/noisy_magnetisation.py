@@ -14,7 +14,7 @@ try:
 except ImportError:
     raise SystemExit('this example needs qiskit-aer: pip install ".[scripts]"') from None
 
-QUBITS, TIMES, DEPTH = 12, (0.5, 1.0, 1.5), 4
+QUBITS, TIMES, DEPTH = 12, (0.5, 1.0, 1.5), 3
 GATE_ERROR = 0.005  # the chance of a Pauli error after each two-qubit gate
 SHOTS = 250  # each is one run of the noise, on which the magnetisation is taken exactly
 
