@@ -36,19 +36,7 @@ COMMANDS = [command for page in PAGES for command in commands(page)]
 
 
 @pytest.mark.parametrize(
-<<<<<<< HEAD
-    "page",
-    [
-        "README.md",
-        "docs/reference.md",
-        "docs/results.md",
-        "docs/learning.md",
-        "docs/targets.md",
-        "docs/reach.md",
-    ],
-=======
     "page", [it for it in PAGES if blocks(it, "python")], ids=lambda page: page.name
->>>>>>> help-b
 )
 def test_python_examples(page, tmp_path, monkeypatch, capsys):
     """Where a page prints a number first, that is an error."""
