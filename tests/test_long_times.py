@@ -23,10 +23,11 @@ from tncompile.targets.circuit_mpo import circuit_factors
 from tncompile.targets.target import Target
 from tncompile.tensors import bulk
 from tncompile.tensors.mpo import distance
-from tncompile.workflows import deep_fit, strategy
+from tncompile.workflows import strategy
 from tncompile.workflows.fit import cost_and_gradient, cost_for
 from tncompile.workflows.job import Job
 from tncompile.workflows.problem import read_problem
+from tncompile.workflows.slicing import deep_fit
 
 
 def chain_of(model, time):

@@ -243,7 +243,7 @@ def test_number_is_conserved_through_fermionic_swaps():
 
 
 def test_the_worst_case_can_be_lowered(monkeypatch):
-    monkeypatch.setattr("tncompile.workflows.attempt.THOROUGH_RACE_SECONDS", 0)
+    monkeypatch.setattr("tncompile.workflows.fitting.attempt.THOROUGH_RACE_SECONDS", 0)
     target = evolution(hamiltonian := ring(4), 1)
     plain, flat = (
         tncompile.compile(hamiltonian, 1, depth=3, gate="su4", worst_case=it)

@@ -50,7 +50,7 @@ def test_the_local_cost_trains_too():
 
 
 def test_tied_gates_generalise_from_fewer_states(monkeypatch):
-    monkeypatch.setattr("tncompile.workflows.attempt.THOROUGH_RACE_SECONDS", 1)
+    monkeypatch.setattr("tncompile.workflows.fitting.attempt.THOROUGH_RACE_SECONDS", 1)
     free, tied = (
         tncompile.compile(ising(14), 1.0, depth=5, gate="su4", samples=2, tied=it)
         for it in (False, True)

@@ -10,22 +10,22 @@ if TYPE_CHECKING:
     from tncompile.targets.ensembles import sample_states
     from tncompile.targets.pairs import Pairs, load_pairs
     from tncompile.targets.states import States
-    from tncompile.workflows.capacity import (
+    from tncompile.workflows.compile import compile
+    from tncompile.workflows.inspect import Inspection, inspect
+    from tncompile.workflows.job import Progress
+    from tncompile.workflows.learning.capacity import (
         Capacity,
         capacity,
         data_fisher_metric,
         least_states,
         lie_algebra_dimension,
     )
-    from tncompile.workflows.compile import compile
-    from tncompile.workflows.fast_forward import FastForward, fast_forward
-    from tncompile.workflows.inspect import Inspection, inspect
-    from tncompile.workflows.job import Progress
-    from tncompile.workflows.learn import learn
-    from tncompile.workflows.learned import Learned
-    from tncompile.workflows.make_pairs import make_pairs
-    from tncompile.workflows.result import Result, Verification
-    from tncompile.workflows.saved import load
+    from tncompile.workflows.learning.fast_forward import FastForward, fast_forward
+    from tncompile.workflows.learning.learn import learn
+    from tncompile.workflows.learning.make_pairs import make_pairs
+    from tncompile.workflows.results.learned import Learned
+    from tncompile.workflows.results.result import Result, Verification
+    from tncompile.workflows.results.saved import load
     from tncompile.workflows.series import Series
     from tncompile.workflows.sweep.run import Sweep, SweepProgress, sweep
     from tncompile.workflows.verify import verify
@@ -70,7 +70,7 @@ _MODULES = {
     "targets.ensembles": ("sample_states",),
     "targets.pairs": ("Pairs", "load_pairs"),
     "targets.states": ("States",),
-    "workflows.capacity": (
+    "workflows.learning.capacity": (
         "Capacity",
         "capacity",
         "data_fisher_metric",
@@ -78,14 +78,14 @@ _MODULES = {
         "lie_algebra_dimension",
     ),
     "workflows.compile": ("compile",),
-    "workflows.fast_forward": ("FastForward", "fast_forward"),
+    "workflows.learning.fast_forward": ("FastForward", "fast_forward"),
     "workflows.inspect": ("Inspection", "inspect"),
     "workflows.job": ("Progress",),
-    "workflows.learn": ("learn",),
-    "workflows.learned": ("Learned",),
-    "workflows.make_pairs": ("make_pairs",),
-    "workflows.result": ("Result", "Verification"),
-    "workflows.saved": ("load",),
+    "workflows.learning.learn": ("learn",),
+    "workflows.results.learned": ("Learned",),
+    "workflows.learning.make_pairs": ("make_pairs",),
+    "workflows.results.result": ("Result", "Verification"),
+    "workflows.results.saved": ("load",),
     "workflows.series": ("Series",),
     "workflows.sweep.run": ("Sweep", "SweepProgress", "sweep"),
     "workflows.verify": ("verify",),

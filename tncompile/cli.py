@@ -221,7 +221,7 @@ def _sweep(quiet: bool = False, **arguments: Any) -> int:
 
 
 def _run(command: str, arguments: dict[str, Any]) -> int:
-    from tncompile.workflows.summary import shortfall, summarise, summarise_inspection
+    from tncompile.workflows.results.summary import shortfall, summarise, summarise_inspection
 
     if command == "inspect":
         print(summarise_inspection(tncompile.inspect(**arguments)))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from qiskit.circuit import CircuitInstruction, QuantumCircuit, Qubit
 
 if TYPE_CHECKING:
-    from tncompile.workflows.result import Result
+    from tncompile.workflows.results.result import Result
 
 DROPPED = 1e-4  # an RZZ of a smaller angle may be taken for the identity
 LARGE_ANGLE = 1.0

@@ -98,7 +98,7 @@ def _coupling(hamiltonian: SparseObservable, device: CouplingMap, qubits: Sequen
 
 
 def _require_met(result: tncompile.Result) -> None:
-    from tncompile.workflows.summary import shortfall
+    from tncompile.workflows.results.summary import shortfall
 
     if not result.met:
         raise InputError(shortfall(result))

@@ -10,10 +10,10 @@ from tncompile.hamiltonians.embedding import placed
 from tncompile.hamiltonians.load import describe
 from tncompile.options import Options, series_times
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.command import command_line
 from tncompile.workflows.job import Progress
 from tncompile.workflows.problem import read_problem
-from tncompile.workflows.result import Result
+from tncompile.workflows.results.command import command_line
+from tncompile.workflows.results.result import Result
 from tncompile.workflows.series import Series, check_folder, read_series, solve_series
 from tncompile.workflows.solve import Solver
 from tncompile.workflows.start import read_start, state_name

@@ -11,13 +11,13 @@ from tncompile.circuits.routing import FRAMES, WINDOWS, routing_kinds
 from tncompile.hamiltonians.chain import Chain
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.fit import cost_of, error_of
+from tncompile.workflows.fitting.loosen import loosened, shallowest_loosened
+from tncompile.workflows.fitting.tune import Tuner
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.lattice_search import LatticeSearch
 from tncompile.workflows.lattices import confirmed
-from tncompile.workflows.loosen import loosened, shallowest_loosened
 from tncompile.workflows.methods import choose_methods, loosen_if_dear
 from tncompile.workflows.search import Search
-from tncompile.workflows.tune import Tuner
 
 CHAIN_GAIN, NETWORK_GAIN = 1e-3, 0.2  # a fit's usual error beside the best formula's at its depth
 DEEP_ERROR = 1e-5  # below it, a network may need another judge than the default error does

@@ -17,10 +17,10 @@ from tncompile.risks.on_operator import OperatorJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
 from tncompile.workflows.fit import Training
-from tncompile.workflows.record import Log
+from tncompile.workflows.results.record import Log
 
 if TYPE_CHECKING:
-    from tncompile.workflows.attempt import Attempts
+    from tncompile.workflows.fitting.attempt import Attempts
     from tncompile.workflows.race import Lead
 
 

@@ -2,10 +2,10 @@
 
 import math
 
-from tncompile.workflows.attempt import Attempts, Fitted
 from tncompile.workflows.fit import cost_of
+from tncompile.workflows.fitting.attempt import Attempts, Fitted
+from tncompile.workflows.fitting.prune import prune
 from tncompile.workflows.job import Candidate, Job
-from tncompile.workflows.prune import prune
 from tncompile.workflows.rehearsal import MAX_DEPTH
 
 # About the most by which log f falls with one more layer of each gate.

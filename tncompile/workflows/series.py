@@ -10,8 +10,8 @@ from tncompile.circuits.slicing import is_steady
 from tncompile.files import FilePath, make_folder, write_files
 from tncompile.options import Options
 from tncompile.workflows.problem import Problem, read_problem
-from tncompile.workflows.report import REPORT_FORMAT, Report
-from tncompile.workflows.result import Result
+from tncompile.workflows.results.report import REPORT_FORMAT, Report
+from tncompile.workflows.results.result import Result
 from tncompile.workflows.solve import Solver
 
 

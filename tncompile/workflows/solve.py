@@ -11,18 +11,18 @@ from tncompile.options import Options
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.mps import Mps
+from tncompile.workflows.fitting.worst_case import dense_target
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
-from tncompile.workflows.outcome import outcome
 from tncompile.workflows.preparation import preparation, with_preparation
 from tncompile.workflows.problem import Problem
 from tncompile.workflows.race import Lead
-from tncompile.workflows.record import Log
-from tncompile.workflows.result import Result
+from tncompile.workflows.results.outcome import outcome
+from tncompile.workflows.results.record import Log
+from tncompile.workflows.results.result import Result
 from tncompile.workflows.rewrite import given_circuit
 from tncompile.workflows.start import Start, made_by, on_start, zeros
 from tncompile.workflows.strategy import search
-from tncompile.workflows.worst_case import dense_target
 
 LARGE_ERROR = 0.1  # that a series at a fixed depth is taken to end at
 

@@ -15,14 +15,14 @@ from tncompile.options import Options
 from tncompile.risks.on_lattice import LatticeJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.command import command_line
-from tncompile.workflows.evidence import Evidence
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
-from tncompile.workflows.outcome import coupled_pairs
 from tncompile.workflows.problem import read_problem
-from tncompile.workflows.record import Record
-from tncompile.workflows.result import Verification
+from tncompile.workflows.results.command import command_line
+from tncompile.workflows.results.evidence import Evidence
+from tncompile.workflows.results.outcome import coupled_pairs
+from tncompile.workflows.results.record import Record
+from tncompile.workflows.results.result import Verification
 from tncompile.workflows.start import on_start, read_start, state_name, zeros
 
 FIRST_GUESS = 0.01  # a coarse target is quick, and shows how fine the next must be

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
 
-from tncompile.workflows.learned import Learned
 from tncompile.workflows.page import canvas
 from tncompile.workflows.page.canvas import FAINT, FORMULAS, OURS, Picture
-from tncompile.workflows.report import Exportable
-from tncompile.workflows.result import Verification
+from tncompile.workflows.results.learned import Learned
+from tncompile.workflows.results.report import Exportable
+from tncompile.workflows.results.result import Verification
 
 WIRES, COLUMNS = 20, 84  # that are drawn gate by gate
 MAP_SITES, MAP_LAYERS = 250, 500  # pixels

@@ -4,14 +4,14 @@ import base64
 import io
 from collections.abc import Iterator
 
-from tncompile.workflows.learned import Learned
 from tncompile.workflows.page import tables
 from tncompile.workflows.page.markup import Markup, html, together
 from tncompile.workflows.page.plots import Plot, plots
-from tncompile.workflows.report import Report
-from tncompile.workflows.result import Result, Verification
+from tncompile.workflows.results.learned import Learned
+from tncompile.workflows.results.report import Report
+from tncompile.workflows.results.result import Result, Verification
+from tncompile.workflows.results.summary import shortfall
 from tncompile.workflows.series import Series
-from tncompile.workflows.summary import shortfall
 
 LONGEST_NAME = 120
 # Every rule is under one class, so that none reaches the rest of a notebook.

@@ -13,7 +13,7 @@ from tncompile.risks.certificate import EXACT_FLOOR
 from tncompile.workflows.page import canvas
 from tncompile.workflows.page.canvas import FAINT, INK, MANY, OURS, Picture
 from tncompile.workflows.page.positions import positions, wrapping
-from tncompile.workflows.result import Verification
+from tncompile.workflows.results.result import Verification
 
 MOST_BARS = 130
 ROOM, TALLEST = 7.0, 6.0  # inches for a graph

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from matplotlib.axes import Axes
 
 from tncompile.risks.certificate import EXACT_FLOOR
-from tncompile.workflows.learned import Learned
 from tncompile.workflows.page import canvas
 from tncompile.workflows.page.canvas import FORMULAS, LOWEST, MANY, OURS, Picture
+from tncompile.workflows.results.learned import Learned
 from tncompile.workflows.series import Series
 
 MOST_NAMED = 60

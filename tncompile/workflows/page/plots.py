@@ -5,15 +5,15 @@ from functools import partial
 from typing import NamedTuple
 
 from tncompile.errors import InputError
-from tncompile.workflows.learned import Learned
 from tncompile.workflows.page.canvas import Picture
 from tncompile.workflows.page.circuit import circuit
 from tncompile.workflows.page.local import local_error
 from tncompile.workflows.page.overview import along_times, coefficients
 from tncompile.workflows.page.search import convergence, error_against_depth, other_fits
-from tncompile.workflows.record import WORKING
-from tncompile.workflows.report import Report
-from tncompile.workflows.result import Result, Verification
+from tncompile.workflows.results.learned import Learned
+from tncompile.workflows.results.record import WORKING
+from tncompile.workflows.results.report import Report
+from tncompile.workflows.results.result import Result, Verification
 from tncompile.workflows.series import Series
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 
-from tncompile.workflows.learned import Learned
 from tncompile.workflows.page import canvas
 from tncompile.workflows.page.canvas import FORMULAS, INK, MANY, OURS, Picture, floored
-from tncompile.workflows.record import FORECAST, WORKING, Point
-from tncompile.workflows.result import Result
+from tncompile.workflows.results.learned import Learned
+from tncompile.workflows.results.record import FORECAST, WORKING, Point
+from tncompile.workflows.results.result import Result
 
 # Filled marks were measured.
 MARKS = {

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from tncompile.risks.certificate import EXACT_FLOOR
-from tncompile.workflows.learned import Learned
 from tncompile.workflows.page.markup import Markup, html, table, together
-from tncompile.workflows.result import Result, Verification
+from tncompile.workflows.results.learned import Learned
+from tncompile.workflows.results.result import Result, Verification
+from tncompile.workflows.results.summary import KINDS
 from tncompile.workflows.series import Series
-from tncompile.workflows.summary import KINDS
 
 MOST_ROWS = 100
 RIVALS = {"equal_depth": "equal depth", "equal_error": "equal error", "least_total": "least total"}

@@ -11,7 +11,7 @@ import psutil
 
 from tncompile.errors import InputError
 from tncompile.workflows.compile import compile
-from tncompile.workflows.result import Result
+from tncompile.workflows.results.result import Result
 
 
 def _end_with_parent() -> None:

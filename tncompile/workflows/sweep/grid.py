@@ -17,7 +17,7 @@ from tncompile.hamiltonians.lattices import chain, lattice
 from tncompile.hamiltonians.load import WRITTEN_OUT, is_circuit
 from tncompile.hamiltonians.models import COMMON_KEYS, MODELS, SPECIFICATION, build_model
 from tncompile.options import Options
-from tncompile.workflows.report import REPORT_FORMAT
+from tncompile.workflows.results.report import REPORT_FORMAT
 from tncompile.workflows.start import BITS
 from tncompile.workflows.sweep.spec import MODEL_KEYS, OPTIONS, Spec
 

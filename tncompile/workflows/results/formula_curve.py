@@ -11,8 +11,8 @@ from tncompile.errors import TooLargeError
 from tncompile.tensors.machine import Budget
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.job import Candidate, Job
-from tncompile.workflows.record import FORECAST, Point
-from tncompile.workflows.slices import Slices
+from tncompile.workflows.results.record import FORECAST, Point
+from tncompile.workflows.slicing.slices import Slices
 
 MEASURED, FORECASTS = 7, 33  # depths
 LEAST_SECONDS, SHARE = 2.0, 0.25  # for each of the two kinds; the latter is of the job's own time

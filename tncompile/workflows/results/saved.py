@@ -10,12 +10,12 @@ from tncompile.errors import InputError
 from tncompile.export.gates import GATES
 from tncompile.export.program import Instruction, Program, Readout
 from tncompile.files import FilePath, check_bytes, check_outputs, read_text, write_files
-from tncompile.workflows.evidence import Findings, Settled
-from tncompile.workflows.fast_forward import FastForward
-from tncompile.workflows.learned import Learned
-from tncompile.workflows.record import Point, Record, Step
-from tncompile.workflows.report import Exportable, Report
-from tncompile.workflows.result import (
+from tncompile.workflows.learning.fast_forward import FastForward
+from tncompile.workflows.results.evidence import Findings, Settled
+from tncompile.workflows.results.learned import Learned
+from tncompile.workflows.results.record import Point, Record, Step
+from tncompile.workflows.results.report import Exportable, Report
+from tncompile.workflows.results.result import (
     BaselineFigures,
     FormulaFigures,
     Result,

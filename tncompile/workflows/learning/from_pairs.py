@@ -16,9 +16,9 @@ from tncompile.targets.pairs import Pairs
 from tncompile.targets.state_target import StateTarget
 from tncompile.tensors.machine import Budget
 from tncompile.workflows.job import Job
-from tncompile.workflows.learn_blocks import blind_guess, grow_brickwork
-from tncompile.workflows.learn_model import Model, circuit_figures, padded
-from tncompile.workflows.outcome import training_cost
+from tncompile.workflows.learning.blocks import blind_guess, grow_brickwork
+from tncompile.workflows.learning.model import Model, circuit_figures, padded
+from tncompile.workflows.results.outcome import training_cost
 
 
 def job_on_pairs(pairs: Pairs, held_out: int, options: Options, budget: Budget) -> Job:

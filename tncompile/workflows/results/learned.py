@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tncompile.export.program import Program
-from tncompile.workflows.record import Record
-from tncompile.workflows.report import Exportable
+from tncompile.workflows.results.record import Record
+from tncompile.workflows.results.report import Exportable
 
 
 @dataclass(frozen=True, kw_only=True)

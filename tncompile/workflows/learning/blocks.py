@@ -6,10 +6,10 @@ import numpy as np
 
 from tncompile.errors import TooLargeError
 from tncompile.hamiltonians.chain import Chain
-from tncompile.workflows.attempt import Attempts, Fitted
 from tncompile.workflows.fit import LEAST_ERROR, cost_of
+from tncompile.workflows.fitting.attempt import Attempts, Fitted
+from tncompile.workflows.fitting.prune import prune
 from tncompile.workflows.job import Job
-from tncompile.workflows.prune import prune
 from tncompile.workflows.rehearsal import MAX_DEPTH
 
 GUESS_SIZE = 0.15

@@ -18,8 +18,8 @@ from tncompile.targets.states import read_states
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.matrices import Array
 from tncompile.workflows.job import Progress
-from tncompile.workflows.learn_model import Model, circuit_figures, padded
-from tncompile.workflows.learn_parameters import (
+from tncompile.workflows.learning.model import Model, circuit_figures, padded
+from tncompile.workflows.learning.parameters import (
     hessian_guess,
 )
 

@@ -6,8 +6,8 @@ from tncompile.options import DEFAULT_ERROR
 from tncompile.risks.held_out import CONFIDENCE
 from tncompile.risks.on_lattice import ECHO
 from tncompile.workflows.inspect import Inspection
-from tncompile.workflows.learned import Learned
-from tncompile.workflows.result import FormulaFigures, Result, Verification
+from tncompile.workflows.results.learned import Learned
+from tncompile.workflows.results.result import FormulaFigures, Result, Verification
 from tncompile.workflows.series import Series
 
 # What to change when the goal was missed, by the reason that the search stopped.

@@ -11,15 +11,15 @@ from tncompile.hamiltonians.chain import Chain
 from tncompile.risks.held_out import HeldOutJudge
 from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.target import Target
-from tncompile.workflows.assembly import COHERENCE, Assembly
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.contest import best_circuit
-from tncompile.workflows.deep_fit import deep_polish
 from tncompile.workflows.fit import cost_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.rewrite import exported, given_circuit
-from tncompile.workflows.seams import variants
+from tncompile.workflows.slicing.assembly import COHERENCE, Assembly
+from tncompile.workflows.slicing.deep_fit import deep_polish
+from tncompile.workflows.slicing.seams import variants
 
 AIM = 0.995  # of the goal's angle, which leaves room for rounding
 LEAST_GOAL = 3e-12  # for a slice

@@ -13,14 +13,14 @@ from tncompile.hamiltonians.ordering import Edge
 from tncompile.risks.held_out import infidelities, overlaps
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import fitting_tolerance
-from tncompile.workflows.assembly import Assembly
 from tncompile.workflows.baseline import Baseline
-from tncompile.workflows.evidence import Evidence
-from tncompile.workflows.formula_curve import sliced_curve, whole_curve
 from tncompile.workflows.job import Candidate, Job, total_error
-from tncompile.workflows.record import Record, thinned
-from tncompile.workflows.result import BaselineFigures, FormulaFigures, TrainingFigures
-from tncompile.workflows.slices import Slices
+from tncompile.workflows.results.evidence import Evidence
+from tncompile.workflows.results.formula_curve import sliced_curve, whole_curve
+from tncompile.workflows.results.record import Record, thinned
+from tncompile.workflows.results.result import BaselineFigures, FormulaFigures, TrainingFigures
+from tncompile.workflows.slicing.assembly import Assembly
+from tncompile.workflows.slicing.slices import Slices
 
 
 def _equal_depth(figures: BaselineFigures) -> int:

@@ -7,11 +7,11 @@ from dataclasses import replace
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.framed import Framed
-from tncompile.workflows.assembly import Assembly
-from tncompile.workflows.attempt import Attempts, Fitted
 from tncompile.workflows.fit import Fit, cost_of, error_of
+from tncompile.workflows.fitting.attempt import Attempts, Fitted
 from tncompile.workflows.job import Job
 from tncompile.workflows.rehearsal import MAX_SECONDS_PER_SITE
+from tncompile.workflows.slicing.assembly import Assembly
 
 LAYERS, ITERATIONS = 2, 150
 GAIN = {"rzz": 25, "cz": 25, "su4": 5}  # the most by which a frame lowers the error

@@ -16,9 +16,9 @@ from tncompile.targets.states import States, check_vector_size
 from tncompile.tensors.matrices import PAULIS, Array
 from tncompile.tensors.mpo import Mpo
 from tncompile.tensors.mps import product_state
-from tncompile.workflows.capacity import read_values
 from tncompile.workflows.job import Job
-from tncompile.workflows.learn_parameters import (
+from tncompile.workflows.learning.capacity import read_values
+from tncompile.workflows.learning.parameters import (
     MAX_PARAMETERS,
     RESTARTS,
     Terms,

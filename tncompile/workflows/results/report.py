@@ -11,7 +11,7 @@ from tncompile.export.program import Program
 from tncompile.export.qasm_writer import to_qasm
 from tncompile.files import FilePath, write_files
 from tncompile.options import choice
-from tncompile.workflows.record import Record
+from tncompile.workflows.results.record import Record
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,7 +63,7 @@ class Report:
 
     def save(self, path: FilePath) -> None:
         """Replace a file, atomically, with one that `tncompile.load` opens as this result."""
-        from tncompile.workflows.saved import save
+        from tncompile.workflows.results.saved import save
 
         save(self, path)
 

@@ -15,10 +15,10 @@ from tncompile.errors import InputError, TooLargeError
 from tncompile.options import Options
 from tncompile.risks.certificate import Certificate
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.evidence import Findings, Settled, error_figures
 from tncompile.workflows.job import Candidate, total_error
 from tncompile.workflows.long_times import MAX_BLOCKS
-from tncompile.workflows.result import Result
+from tncompile.workflows.results.evidence import Findings, Settled, error_figures
+from tncompile.workflows.results.result import Result
 from tncompile.workflows.rewrite import exported
 
 

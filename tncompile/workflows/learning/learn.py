@@ -12,13 +12,13 @@ from tncompile.options import Options, choice, evolution_time, whole
 from tncompile.targets.pairs import load_pairs
 from tncompile.targets.states import read_states
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.command import command_line
 from tncompile.workflows.job import Progress
-from tncompile.workflows.learn_model import Model
-from tncompile.workflows.learn_pairs import job_on_pairs, learn_from_pairs
-from tncompile.workflows.learn_shots import learn_from_function
-from tncompile.workflows.learned import Learned
-from tncompile.workflows.record import Log, Record, thinned
+from tncompile.workflows.learning.from_pairs import job_on_pairs, learn_from_pairs
+from tncompile.workflows.learning.from_shots import learn_from_function
+from tncompile.workflows.learning.model import Model
+from tncompile.workflows.results.command import command_line
+from tncompile.workflows.results.learned import Learned
+from tncompile.workflows.results.record import Log, Record, thinned
 
 LEAST_PAIRS_TO_SPLIT, LEAST_HELD_OUT, MOST_HELD_OUT = 10, 4, 64
 DEFAULT_SHOTS = 10**8

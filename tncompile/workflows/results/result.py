@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tncompile.export.program import Program
-from tncompile.workflows.evidence import Evidence, Settled
-from tncompile.workflows.record import Record
-from tncompile.workflows.report import Exportable, Report
+from tncompile.workflows.results.evidence import Evidence, Settled
+from tncompile.workflows.results.record import Record
+from tncompile.workflows.results.report import Exportable, Report
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,6 @@ class Result(Verification, Exportable):
 
     def power(self, k: int) -> Result:
         """The circuit for U^k, for any whole k. Its error is at most sin²(k·arcsin √error)."""
-        from tncompile.workflows.powers import raised
+        from tncompile.workflows.results.powers import raised
 
         return raised(self, k)

@@ -18,12 +18,12 @@ from tncompile.options import Options, evolution_time, real, whole
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget, own_machine
 from tncompile.workflows.baseline import Baseline
-from tncompile.workflows.command import command_line
 from tncompile.workflows.fit import LEAST_ERROR, Fit, error_of
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
-from tncompile.workflows.outcome import baseline_figures, outcome
-from tncompile.workflows.result import Result
+from tncompile.workflows.results.command import command_line
+from tncompile.workflows.results.outcome import baseline_figures, outcome
+from tncompile.workflows.results.result import Result
 
 MAX_LAYERS = 6
 ROUND_ITERATIONS = 60  # for each start at each number of layers

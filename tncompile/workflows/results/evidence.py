@@ -13,7 +13,7 @@ from tncompile.hamiltonians.arrangement import Placement
 from tncompile.risks.averages import haar_risk
 from tncompile.risks.certificate import Certificate, Judge, Risks
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.record import Point
+from tncompile.workflows.results.record import Point
 
 
 class Findings(NamedTuple):

@@ -9,8 +9,8 @@ from tncompile.circuits.network import Network
 from tncompile.circuits.starts import Recipe, Shape
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
-from tncompile.workflows.bulk_fit import stretched_fit
 from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_for, cost_of, error_of
+from tncompile.workflows.fitting.bulk_fit import stretched_fit
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.race import Entrant, Lead, Race
 from tncompile.workflows.rehearsal import (
