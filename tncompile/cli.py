@@ -2,15 +2,17 @@
 
 import argparse
 import math
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, NoReturn
+from contextlib import contextmanager, redirect_stderr
+from typing import Any, NoReturn, TextIO, cast
 
 import tncompile
 from tncompile.errors import InputError
 from tncompile.options import CHOICES, DEFAULT_ERROR
+from tncompile.tensors.address_space import make_room
 
 # name: (type, placeholder, help). Each is the keyword of that name in Python.
 OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
@@ -115,6 +117,36 @@ class _Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"tncompile: {message} (see {self.prog} --help)\n")
+
+
+def _discard(stream: TextIO) -> None:
+    """Send the rest nowhere. Otherwise Python tries again as it exits, and changes the status."""
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+class _Log:
+    """A stream whose failure, as on a full disk, does not fail the job."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> None:
+        try:
+            print(text, end="", file=self._stream, flush=True)
+        except OSError:
+            _discard(self._stream)
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        _discard(sys.stdout)
+        raise InputError(f"cannot write to standard output: {error.strerror}") from None
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -224,7 +256,7 @@ def _run(command: str, arguments: dict[str, Any]) -> int:
     from tncompile.workflows.results.summary import shortfall, summarise, summarise_inspection
 
     if command == "inspect":
-        print(summarise_inspection(tncompile.inspect(**arguments)))
+        _print(summarise_inspection(tncompile.inspect(**arguments)) + "\n")
         return 0
     quiet = arguments.get("quiet", False)
     if "times" in arguments and "output" not in arguments:
@@ -234,7 +266,7 @@ def _run(command: str, arguments: dict[str, Any]) -> int:
     ) as progress:
         result = getattr(tncompile, command.replace("-", "_"))(**arguments, progress=progress)
     if command != "verify" and "output" not in arguments:
-        print(result.to_qasm(), end="", flush=True)
+        _print(result.to_qasm())
     if not quiet:
         print(summarise(result), file=sys.stderr)
     if not result.met:
@@ -244,15 +276,20 @@ def _run(command: str, arguments: dict[str, Any]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(argv))
-    command = arguments.pop("command")
+    with redirect_stderr(cast(TextIO, _Log(sys.stderr))):
+        return _status(arguments.pop("command"), arguments)
+
+
+def _status(command: str, arguments: dict[str, Any]) -> int:
     try:
+        make_room()
         return _sweep(**arguments) if command == "sweep" else _run(command, arguments)
     except InputError as error:
         message = str(error)
     except MemoryError:
         message = "out of memory; shorten the time, lower the depth or allow a larger error"
     except OSError as error:
-        message = f"cannot write to standard output: {error.strerror}"
+        message = str(error)
     except KeyboardInterrupt:
         state = "run it again to resume" if command == "sweep" else "nothing was written"
         print(f"tncompile: interrupted; {state}", file=sys.stderr)

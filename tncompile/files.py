@@ -1,16 +1,21 @@
 """Reading inputs, and replacing outputs atomically."""
 
+import hashlib
 import os
 import secrets
 import shutil
+import sys
+import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tncompile.errors import InputError, TooLargeError
 
 FilePath = str | os.PathLike[str]
 MAX_BYTES = 256 * 2**20
+LOCK_SECONDS, POLL_SECONDS = 10, 0.02
 
 
 @contextmanager
@@ -57,8 +62,27 @@ def _is_stream(path: FilePath) -> bool:
     return Path(path).is_char_device() or Path(path).is_fifo()
 
 
-def _draft_beside(path: FilePath) -> Path:
-    return Path(path).resolve().with_name(f".tncompile-{secrets.token_hex(8)}")
+def _lock(folder: Path, stack: ExitStack) -> bool:
+    """Keep other runs from writing in the folder until the stack closes, if that can be done."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    deadline = time.monotonic() + LOCK_SECONDS
+    with suppress(OSError):
+        stack.callback(os.close, handle := os.open(folder, os.O_RDONLY))
+        while time.monotonic() < deadline:
+            with suppress(BlockingIOError):
+                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return True
+            time.sleep(POLL_SECONDS)
+    return False
+
+
+def _draft_beside(place: Path, locked: bool) -> Path:
+    """Under the lock its name is fixed, so that it replaces the draft that a killed run left."""
+    owned = os.fsencode(f"{os.getuid()} {place.name}") if locked else secrets.token_bytes()
+    return place.with_name(f".tncompile-{hashlib.sha256(owned).hexdigest()[:16]}")
 
 
 def make_folder(path: FilePath) -> None:
@@ -100,26 +124,33 @@ def check_outputs(outputs: Iterable[FilePath | None], inputs: Iterable[object]) 
                 raise InputError(f"cannot write {path}: it names a folder")
             if os.path.exists(path) and not os.access(path, os.W_OK):
                 raise InputError(f"cannot write {path}: it is read-only")
-            draft = _draft_beside(path)
-            draft.touch()
-            draft.unlink()
+            with tempfile.TemporaryFile(dir=Path(path).resolve().parent, buffering=0) as trial:
+                trial.write(b"0")  # which a full disk refuses
 
 
 def write_files(texts: Mapping[FilePath, str | bytes]) -> None:
-    """Write every file in full beside its place, and only then move them all into place."""
-    drafts = {path: _draft_beside(path) for path in texts if not _is_stream(path)}
-    try:
-        for path, text in texts.items():
-            with _writing(path), open(drafts.get(path, path), "wb") as file:
-                file.write(text.encode() if isinstance(text, str) else text)
-                file.flush()
-                if path in drafts:
-                    os.fsync(file.fileno())
+    """Write every file in full beside its place, and only then move them all into place.
+
+    Runs take turns, so that a circuit and the report beside it come from the same one.
+    """
+    contents = {path: it.encode() if isinstance(it, str) else it for path, it in texts.items()}
+    places = {path: Path(path).resolve() for path in texts if not _is_stream(path)}
+    for path in (it for it in texts if it not in places):  # a pipe may block, so before the lock
+        with _writing(path):
+            Path(path).write_bytes(contents[path])
+    with ExitStack() as stack:
+        locked = {it: _lock(it, stack) for it in sorted({it.parent for it in places.values()})}
+        drafts = {path: _draft_beside(it, locked[it.parent]) for path, it in places.items()}
         for path, draft in drafts.items():
             with _writing(path):
-                if os.path.exists(path):
-                    shutil.copymode(path, draft)
-                draft.replace(Path(path).resolve())
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+                draft.unlink(missing_ok=True)
+                with open(draft, "xb") as file:
+                    stack.callback(draft.unlink, missing_ok=True)
+                    file.write(contents[path])
+                    file.flush()
+                    os.fsync(file.fileno())
+                if places[path].exists():
+                    shutil.copymode(places[path], draft)
+        for path, draft in drafts.items():
+            with _writing(path):
+                draft.replace(places[path])

@@ -2,7 +2,6 @@
 
 import math
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +16,7 @@ import psutil
 from threadpoolctl import threadpool_limits
 
 from tncompile.errors import InputError
+from tncompile.tensors.address_space import address_space_left, make_room
 from tncompile.tensors.backend import HOST, using
 
 # Complex multiply-adds a second on one core. It turns counted work into nominal seconds, so that
@@ -49,14 +49,10 @@ def in_halves[First, Second](
 
 def available_memory() -> float:
     """The bytes that this process can still take, under its own and its container's limits."""
-    limits = [psutil.virtual_memory().available]
-    if sys.platform == "linux":
-        process = psutil.Process()
-        used = process.memory_info()
-        if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) > 0:
-            limits.append(address_space - used.vms)
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()) - used.rss)
+    limits = [psutil.virtual_memory().available, address_space_left()]
+    with suppress(OSError, ValueError):
+        container = int(Path("/sys/fs/cgroup/memory.max").read_text())
+        limits.append(container - psutil.Process().memory_info().rss)
     return float(min(limits))
 
 
@@ -102,6 +98,7 @@ def own_machine(
     With `catch_interrupt`, the first Ctrl-C only sets the budget's flag. A second one raises.
     With no `device`, a job inside another stays on that one's.
     """
+    make_room()
     budget = Budget(math.inf if max_seconds is None else max_seconds)
 
     def note_interrupt(*_: object) -> None:

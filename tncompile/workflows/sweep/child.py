@@ -10,6 +10,7 @@ from typing import Any
 import psutil
 
 from tncompile.errors import InputError
+from tncompile.tensors.address_space import load_libraries
 from tncompile.workflows.compile import compile
 from tncompile.workflows.results.result import Result
 
@@ -22,6 +23,7 @@ def _end_with_parent() -> None:
 def _limit_memory(share: float) -> None:
     """Jobs size themselves by the address space that is left to them."""
     if sys.platform == "linux":
+        load_libraries()
         process = psutil.Process()
         soft, hard = process.rlimit(psutil.RLIMIT_AS)
         limit = process.memory_info().vms + int(share)
