@@ -109,6 +109,12 @@ def claims(job: Job, result: tncompile.Result) -> Claims:
     if job.state is None and "conserve" in options:
         number = np.bitwise_count(np.arange(len(found)))
         yield np.abs(found[number[:, None] != number]).max() < 1e-9, "number is not conserved"
+    if "worst_case" in options:
+        worst = np.linalg.norm(wanted - np.exp(1j * result.global_phase) * found, 2)
+        yield (
+            abs(worst - result.worst_case_error) <= 1e-6,
+            f"the worst is {worst:.6g}",
+        )
     if job.state is None and job.qubits <= RISK_QUBITS:
         risk, allowed = product_risk(wanted.conj().T @ found), result.product_risk_uncertainty
         said = f"the product risk is {risk:.6g}, not {result.product_risk:.6g} ± {allowed:.3g}"

@@ -175,6 +175,7 @@ def draw(seed: int, most_qubits: int = 10) -> Job:
     scale = pick(random, 1.0, 1.0, 1.0, 1e-7, 1e9)
     turns = [0.0, 1e-8, 1e-3, 0.05, 0.2, 0.2, 0.5, 0.5, np.pi / 4]
     turns += [1.5, np.pi] * (qubits < 6) + [40.0] * (qubits < 4 and geometry != "driven")
+    turns += [6.0] * (geometry == "chain")
     time = pick(random, 1, -1) * pick(random, *turns) / scale
     target, unitary, supports = _target(random, geometry, qubits, "conserve" in modes, scale, time)
 
@@ -201,4 +202,12 @@ def draw(seed: int, most_qubits: int = 10) -> Job:
     ):
         edges = {pair for it in supports for pair in combinations(sorted(it), 2)}
         options["coupling"] = coupling
+    if not modes & {"state", "product"}:
+        plain = "depth" in options and not {"error", "gate_error"} & set(options)
+        if plain and qubits <= 8 and not modes & {"conserve", "ansatz"} and random.random() < 0.4:
+            options["worst_case"] = True
+        elif geometry == "chain" and "coupling" not in options and random.random() < 0.3:
+            options["certify"] = "product"
+        elif geometry in GRAPHS and coupling == "graph" and random.random() < 0.7:
+            options["engine"] = "lattice"
     return Job(geometry, qubits, target, options, unitary, edges, state)

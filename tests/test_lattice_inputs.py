@@ -186,6 +186,13 @@ def test_a_start_state_moves_with_the_model(kind):
     assert result.met and result.error == pytest.approx(error, rel=0.01)
 
 
+def test_a_preparation_may_use_edges_that_the_hamiltonian_does_not():
+    hamiltonian, state = ising_on([(0, 2)], 3), random_statevector(8, seed=0).data
+    result = tncompile.compile(hamiltonian, 0.2, state=state, coupling=DEVICE[:2], **QUICK)
+    overlap = np.vdot(evolution(hamiltonian, 0.2) @ state, Statevector(load(result.to_qasm())).data)
+    assert 1 - abs(overlap) ** 2 <= 1e-3 and pairs_used(result) == set(DEVICE[:2])
+
+
 def test_sweeps_take_lattices_and_devices():
     def sizes(**spec):
         return [it.size for it in grid_points(read_spec({"time": 1} | spec))]

@@ -56,11 +56,12 @@ def _placement(models: Collection[str], edges: set[Edge], qubits: int) -> list[i
 
 def placed(target: object, options: Options) -> Options:
     """The options with the `qubits` and the `placement` of a built-in model on a coupling."""
-    models = [it for it, _ in parts_of(target)]
-    if not all(map(is_model, models)) or not (edges := device_edges(options.coupling)):
+    if not (edges := device_edges(options.coupling)):
         return options
     if isinstance(options.coupling, str) and not os.path.isfile(options.coupling):
         options = replace(options, coupling=sorted(map(list, edges)))  # a pipe is read only once
+    if not all(map(is_model, models := [it for it, _ in parts_of(target)])):
+        return options
     qubits = options.qubits or 1 + max(map(max, edges))
     if options.placement is None and all(map(has_size, models)):
         options = replace(options, placement=_placement(models, edges, qubits))

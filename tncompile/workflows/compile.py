@@ -16,7 +16,7 @@ from tncompile.workflows.results.command import command_line
 from tncompile.workflows.results.result import Result
 from tncompile.workflows.series import Series, check_folder, read_series, solve_series
 from tncompile.workflows.solve import Solver
-from tncompile.workflows.start import read_start, state_name
+from tncompile.workflows.start import start_to_prepare, state_name
 
 # A checkpoint holds whatever these are. Those that name a file count by its content.
 NOT_THE_JOB = "max_seconds", "format", "device", "state", "coupling"
@@ -87,9 +87,7 @@ def compile(
             read_series(target, options, listed) if listed else [read_problem(target, options)]
         )
         layouts = () if state is None else dict.fromkeys(it.layout for it in problems)
-        starts = {
-            layout: read_start(state, layout, budget, options.placement) for layout in layouts
-        }
+        starts = {layout: start_to_prepare(state, layout, budget, options) for layout in layouts}
         with checkpointed(checkpoint, lambda: (problems, [*starts.values()], _settings(options))):
             listener = None if quiet else progress
             solver = Solver(describe(target), starts, options, budget, listener, command)

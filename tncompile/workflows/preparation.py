@@ -29,16 +29,16 @@ SPARE_LAYERS = 8  # beyond the half of the chain that information has to cross
 ITERATIONS, HOPEFUL_COST = 60, 0.3
 
 
-def _allowed(system: System, options: Options) -> Network:
+def _allowed(start: Start, system: System, options: Options) -> Network:
     """The edges that a preparation may use. Unless the user chose them, they join all sites."""
     from scipy.cluster.hierarchy import DisjointSet
 
     network, components = as_network(system), DisjointSet(range(system.sites))
     for edge in network.edges:
         components.merge(*edge)
-    bridges = [edge for edge in pairwise(range(system.sites)) if components.merge(*edge)]
-    free = options.coupling in (None, "line")
-    return replace(network, edges=(*network.edges, *bridges)) if free else network
+    spare = pairwise(range(system.sites)) if options.coupling in (None, "line") else start.edges
+    bridges = [edge for edge in spare if components.merge(*edge)]
+    return replace(network, edges=(*network.edges, *bridges))
 
 
 def _fitted(
@@ -68,7 +68,7 @@ def preparation(start: Start, system: System, options: Options, budget: Budget) 
     plain = fuse(state.sites, (((site,), it) for site, it in enumerate(from_zeros(product))))
     if product.deviation <= 1e-7:
         return plain
-    network = _allowed(system, options)
+    network = _allowed(start, system, options)
     given = start.preparation and on_edges(network, start.preparation)
     depth = native_depth(given, options.gate) if given else math.inf
     per_layer = 1 if options.gate == "su4" else 3

@@ -12,7 +12,10 @@ from tncompile.circuits.circuit import Circuit, fuse
 from tncompile.circuits.network import as_network
 from tncompile.errors import InputError, TooLargeError
 from tncompile.export.qasm_reader import load_circuit
+from tncompile.hamiltonians.coupling import device_edges
 from tncompile.hamiltonians.load import describe, is_circuit
+from tncompile.hamiltonians.ordering import Edge
+from tncompile.options import Options
 from tncompile.risks.on_state import StateJudge
 from tncompile.targets.start_target import StartTarget, evolved, forecast_start
 from tncompile.targets.states import read_states
@@ -28,11 +31,15 @@ BITS = re.compile(r"\|?([01][01\s,_]*)[>⟩]?")
 
 @dataclass(frozen=True)
 class Start:
-    """A state on sites and, if one was given, the circuit that makes it, up to `phase`."""
+    """A state on sites and, if one was given, the circuit that makes it, up to `phase`.
+
+    `edges` are those of the user's coupling, of which the target may need only some.
+    """
 
     state: Mps
     preparation: Circuit | None = None
     phase: float = 0.0
+    edges: tuple[Edge, ...] = ()
 
 
 def state_name(given: object) -> str | None:
@@ -108,3 +115,12 @@ def read_start(
     (state,) = read_states([given], "the start state").members
     site_of, idle = _sites(state.sites, layout, placement), zeros(sites - state.sites).tensors
     return Start(_reordered(Mpo(state.tensors + idle), site_of, budget))
+
+
+def start_to_prepare(
+    given: Any, layout: tuple[int, ...], budget: Budget, options: Options
+) -> Start:
+    site_of: list[int] = np.argsort(layout).tolist()
+    pairs = ((site_of[a], site_of[b]) for a, b in device_edges(options.coupling) or ())
+    edges = tuple(sorted((min(it), max(it)) for it in pairs))
+    return replace(read_start(given, layout, budget, options.placement), edges=edges)
