@@ -143,7 +143,7 @@ def inspect(
         except TooLargeError as obstacle:
             return replace(found, fits=False, obstacle=str(obstacle))
         if lattice := as_lattice(system, options, budget):
-            expected = slice_of_lattice(lattice, count, options, budget)
+            expected = slice_of_lattice(lattice, count, options)
             if expected.memory > budget.memory:
                 return replace(found, fits=False, obstacle=TOO_FAR)
             train = "lattice"
