@@ -18,6 +18,7 @@ from tncompile.tensors.pepo import joint_neighbours
 
 FINE_RATIO, COARSER = 0.04, 4  # a tolerance over the error's angle; and the next one over that
 FINEST = 2.0**-22
+MAX_SITE_COST = 0.005  # a worse circuit is measured as finely as one with this f for each site
 LEAST_DOUBT, LOOP_DOUBT = 0.02, 0.3  # shares of f, and of what its loops add
 CONVERGED, LOOSEST = 0.06, 0.3  # an uncertainty's share of f: aimed at, and ever reported
 FINE_SIDE, COARSE_SIDE = 8, 6  # of the grids that a uniform one is folded to
@@ -136,7 +137,8 @@ class LatticeJudge:
     def certify(self, circuit: Circuit, expected_error: float) -> LatticeCertificate:
         """Measure with ever larger bonds, until that changes little."""
         rounding = 10 * rounding_error(circuit.sites, len(circuit.blocks))
-        tolerance = max(lattice_tolerance(expected_error), self._finest)
+        most = MAX_SITE_COST * circuit.sites
+        tolerance = max(lattice_tolerance(min(expected_error, most)), self._finest)
         last, reading = None, self._read(circuit, COARSER * tolerance, COARSE_SIDE)
         while True:
             try:
@@ -147,7 +149,10 @@ class LatticeJudge:
                     tolerance *= COARSER
                     last = self._read(circuit, COARSER * tolerance, COARSE_SIDE)
                 break
-            change, needed = abs(reading.cost - last.cost), lattice_tolerance(reading.cost)
+            change, needed = (
+                abs(reading.cost - last.cost),
+                lattice_tolerance(min(reading.cost, most)),
+            )
             settled = tolerance <= 2 * needed and change <= CONVERGED / 2 * reading.cost + rounding
             if settled or tolerance <= self._finest or tolerance < needed / COARSER:
                 break
@@ -188,13 +193,16 @@ class LatticeJudge:
         if not isinstance(certificate, LatticeCertificate) or ECHO in certificate.costs:
             return certificate
         cost, doubt = certificate.cost, certificate.doubt
-        for ratio in ECHO_RATIO, ECHO_RATIO / 4:
-            found = self._echoes(circuit, cost + doubt, ratio, midway=True)
+        for finer in 1, 9:
+            found = self._echoes(circuit, (cost + doubt) / finer, ECHO_RATIO, midway=True)
             other = float(found.costs.sum())
             if found.weights.max() > SMALL_WEIGHT:  # then f only lies between one site's and all's
                 logs = -np.log1p(-np.minimum(found.weights, 1 - 1e-16))
-                other = float(np.clip(cost, logs.max(), logs.sum()))
-            if (gap := ECHO_MARGIN * abs(other - cost)) <= max(doubt, CONVERGED * cost):
+                other, doubt = (
+                    float(np.clip(cost, logs.max(), logs.sum())),
+                    max(doubt, CONVERGED * cost),
+                )
+            if (gap := ECHO_MARGIN * abs(other - cost)) <= max(doubt, LOOSEST / 2 * cost):
                 break
         costs = certificate.costs | {ECHO: other}
         confirmed = replace(certificate, costs=costs).doubted(max(doubt, gap))

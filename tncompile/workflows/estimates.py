@@ -89,7 +89,7 @@ def _ladders(sample: System, rules: Iterable[Rule], gate: str, copies: float) ->
                 ]
                 depths = [native_depth(it, gate) for it in circuits]
             first, second, third = depths
-            cycles, rise = len(scheme.weights) // 2, third - second
+            cycles, rise = len(scheme.weights) // 2, max(third - second, 0)
             if cycles > 1:
                 first, second = second + (cycles - 2) * rise, second + (2 * cycles - 2) * rise
             blocks = len(circuits[2].blocks) / 3 * cycles * copies

@@ -25,7 +25,7 @@ from tncompile.tensors.pepo import from_blocks
 from tncompile.workflows.estimates import Estimates, estimates_for
 from tncompile.workflows.job import Candidate, Job
 
-# From so many edges across a cut of the line, or sites along an edge, the graph is the better way.
+# From so many edges across a cut of the line, or sites that an edge spans, the graph is the better way.
 WIDE = 4
 MAX_DEGREE = 6
 FEW_SITES = 12  # up to which dense vectors are as quick
@@ -61,7 +61,7 @@ def as_lattice(system: System, options: Options, budget: Budget) -> Lattice | No
     if obstacle and options.engine:
         raise InputError(f"the lattice engine {obstacle}")
     degree = np.bincount(np.ravel(network.edges).astype(int)).max(initial=0)
-    width = max([network.cut, *(second - first for first, second in network.edges)])
+    width = max([network.cut, *(second - first + 1 for first, second in network.edges)])
     if obstacle or not (options.engine or (width >= WIDE and degree <= MAX_DEGREE)):
         return None
     fresh = Lattice(network.sites, drive, network.edges, network.unitary, network.frame)

@@ -69,9 +69,9 @@ def check_folder(folder: FilePath | None, times: Sequence[float]) -> list[FilePa
 
 def read_series(target: object, options: Options, times: Sequence[float]) -> list[Problem]:
     """A problem for each time. A constant Hamiltonian is read once."""
-    longest = max(times, key=abs) or 1.0
+    longest = max(times, key=abs)
     whole = read_problem(target, replace(options, time=longest))
-    if not is_steady(whole.system):
+    if not longest or not is_steady(whole.system):
         return [read_problem(target, replace(options, time=time)) for time in times]
     shares = (time / longest for time in times)
     return [replace(whole, system=whole.system.scaled(it), phase=whole.phase * it) for it in shares]

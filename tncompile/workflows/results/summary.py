@@ -1,6 +1,6 @@
 """Results in a few lines of plain text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tncompile.options import DEFAULT_ERROR
 from tncompile.risks.held_out import CONFIDENCE
@@ -51,6 +51,10 @@ def _formula(figures: FormulaFigures) -> str:
     )
 
 
+def _placement(qubits: Sequence[int] | None) -> list[str]:
+    return [f"the model's sites are on the qubits {' '.join(map(str, qubits))}"] if qubits else []
+
+
 def _learning(result: Learned) -> Iterator[str]:
     yield f"training cost {result.training_cost:.3g} on {result.training_pairs} pairs"
     if result.test_cost_interval:
@@ -90,6 +94,7 @@ def summarise(result: Verification | Learned | Series) -> str:
         )
     elif result.error is not None:
         lines.append(f"error {_result_error(result)}: an average over states, not a worst case")
+    lines += _placement(result.options.get("placement"))
     if isinstance(result, Learned):
         lines += _learning(result)
     if isinstance(result, Result) and result.training:
@@ -185,6 +190,7 @@ def summarise_inspection(found: Inspection) -> str:
         lines.append(
             f"gates: on {len(found.coupling)} edges" + " between neighbours in the layout" * on_line
         )
+    lines += _placement(found.placement)
     if found.conserves_number is not None:
         lines.append(f"conserves number: {'yes' if found.conserves_number else 'no'}")
     if found.fits and found.memory_bytes is not None:
