@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from benchmark_lattices import lattices, routes
 from benchmark_reach import lengths, neel, times
 from benchmark_targets import inputs, reading, rings
 from processes import (
@@ -220,7 +221,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         *(speed, native, records, deep, chains, inputs, hubbard, states, times, lengths, neel),
-        *(peer, rings, reading),
+        *(lattices, routes, peer, rings, reading),
     )
 }
 

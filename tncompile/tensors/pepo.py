@@ -116,13 +116,18 @@ class _Growing:
 
 
 def from_blocks(sites: int, pairs: Array, blocks: Array, tolerance: float, most: float) -> Pepo:
-    """A circuit, to about `tolerance`. Raises `TooLargeError` past `most` entries on a site."""
+    """A circuit, to about `tolerance`.
+
+    Raises `TooLargeError` past `most` entries on a site, or past the bond that this allows a site
+    with three.
+    """
     growing = _Growing(neighbours_of(sites, pairs.tolist()))
     weight = tolerance**2 / max(len(growing.values), 1)
     last = {(first, second): index for index, (first, second) in enumerate(pairs.tolist())}
     for index, ((first, second), block) in enumerate(zip(pairs.tolist(), blocks, strict=True)):
         share = 1 if last[first, second] == index else EARLY_SHARE
         growing.apply(first, second, block, share * weight)
-        if max(growing.tensors[first].size, growing.tensors[second].size) > most:
+        entries = max(growing.tensors[first].size, growing.tensors[second].size)
+        if max(entries, 4 * len(growing.values[first, second]) ** 3) > most:
             raise TooLargeError("the operator is too entangled for a tensor network on its graph")
     return growing.finished()

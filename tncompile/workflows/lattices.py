@@ -25,7 +25,7 @@ from tncompile.tensors.pepo import from_blocks
 from tncompile.workflows.estimates import Estimates, estimates_for
 from tncompile.workflows.job import Candidate, Job
 
-# From so many edges across a cut of the line, or sites that an edge spans, the graph is the better way.
+# From so many edges across a cut of the line, or sites along an edge, the graph serves better.
 WIDE = 4
 MAX_DEGREE = 6
 FEW_SITES = 12  # up to which dense vectors are as quick
