@@ -16,6 +16,7 @@ import numpy as np
 from benchmark_lattices import lattices, routes
 from benchmark_reach import lengths, neel, times
 from benchmark_targets import inputs, reading, rings
+from benchmark_timing import timing
 from processes import (
     REPEATS,
     TNCOMPILE,
@@ -221,7 +222,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         *(speed, native, records, deep, chains, inputs, hubbard, states, times, lengths, neel),
-        *(lattices, routes, peer, rings, reading),
+        *(lattices, routes, peer, rings, reading, timing),
     )
 }
 
@@ -239,6 +240,7 @@ def main() -> None:
     parser.add_argument("--peer-seconds", type=float, default=120)
     parser.add_argument("--aqc-python", help="a Python with qiskit-addon-aqc-tensor[quimb-jax]")
     parser.add_argument("--aqc-seconds", type=float, default=20, help="for each of its fits")
+    parser.add_argument("--task", default="", help="time only the tasks with this in their name")
     settings = parser.parse_args()
     if unknown := set(settings.sections) - SECTIONS.keys():
         parser.error(f"unknown section {unknown.pop()}")

@@ -16,4 +16,4 @@ class SliceJudge:
 
     def risks(self, circuit: Circuit, certificate: Certificate) -> Risks:
         """The product risk is at most the error, and so has the same bound."""
-        return Risks(certificate.upper, 0.0, None)
+        return Risks(certificate.upper, certificate.upper, None)
