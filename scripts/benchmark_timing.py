@@ -32,7 +32,7 @@ class Inputs:
         terms = [("YY", [k, k + 1], random.uniform(0.6, 1.2)) for k in range(qubits - 1)]
         terms += [(axis, [k], random.normal(0, 0.6)) for k in range(qubits) for axis in "XZ"]
         self.operator, self.file = SparsePauliOp.from_sparse_list(terms, qubits), self.path("txt")
-        strings = (" ".join(map("{}{}".format, *it[:2])) for it in terms)
+        strings = (" ".join(map("{}{}".format, *it[:2], strict=True)) for it in terms)
         self.file.write_text(
             " +\n".join(f"{c} [{it}]" for it, (*_, c) in zip(strings, terms, strict=True))
         )
