@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -62,24 +63,28 @@ def to_program(circuit: Circuit, gate: str, basis: str) -> Program:
     # Native gates, and the sites of the one-qubit unitaries that go between them.
     order: list[Instruction | int] = []
     unitaries = []
-    for index, count in enumerate(weyl.gate_counts(gate).tolist()):
-        pair = circuit.pairs[index].tolist()
+
+    @cache  # a uniform circuit has few distinct cores
+    def core(count: int, *angles: float) -> tuple[list[tuple[float, ...]], Array]:
+        natives, around = CORES[gate](count, *angles)
+        return natives, np.array(around)
+
+    blocks = circuit.pairs.tolist(), weyl.gate_counts(gate).tolist(), weyl.angles.tolist()
+    for index, (pair, count, angles) in enumerate(zip(*blocks, strict=True)):
         held = weyl.before[index] @ waiting[pair]
         if count:
-            natives, (first, *between) = CORES[gate](count, *weyl.angles[index].tolist())
-            held = np.array(first) @ held
-            for angles, following in zip(natives, between, strict=True):
-                order += [*pair, Instruction(gate, tuple(pair), angles)]
-                unitaries.append(held)
-                held = np.array(following)
+            natives, around = core(count, *angles)
+            unitaries += [around[0] @ held, *around[1:-1]]
+            held = around[-1]
+            for native in natives:
+                order += [*pair, Instruction(gate, tuple(pair), native)]
         waiting[pair] = weyl.after[index] @ held
     order += range(circuit.sites)
     eulers = iter(euler_angles(np.concatenate([*unitaries, waiting])).tolist())
-    instructions = []
+    written, instructions = cache(partial(one_qubit_gates, basis)), []
     for item in order:
         if isinstance(item, Instruction):
             instructions.append(item)
         else:
-            sequence = one_qubit_gates(basis, *next(eulers))
-            instructions += [Instruction(name, (item,), angles) for name, angles in sequence]
+            instructions += [Instruction(name, (item,), it) for name, it in written(*next(eulers))]
     return Program(circuit.sites, tuple(instructions))

@@ -142,7 +142,8 @@ class LatticeJudge:
         last, reading = None, self._read(circuit, COARSER * tolerance, COARSE_SIDE)
         while True:
             try:
-                last, reading = reading, self._read(circuit, tolerance, FINE_SIDE)
+                side = FINE_SIDE if reading.cost < 1 else COARSE_SIDE
+                last, reading = reading, self._read(circuit, tolerance, side)
             except TooLargeError:
                 self._finest = 2 * tolerance
                 if last is None:

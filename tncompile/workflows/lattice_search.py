@@ -31,6 +31,7 @@ FAMILIES, RANDOM_STARTS, RANDOM_SECONDS = 2, 6, 0.02  # the last is nominal, for
 HOPE = 2.5  # how far a forecast from the patch may be too high
 FAR_COST = 0.05  # for each site
 HEAT_SECONDS = 0.3  # nominal, for one iteration of all starts
+WORTH_MEASURING = 1.03  # a fit's own cost over the goal
 AIM = 0.9  # of the goal: the certificate's uncertainty must fit in as well
 POLISH_SECONDS_PER_SITE = 2.0  # nominal
 
@@ -39,6 +40,11 @@ POLISH_SECONDS_PER_SITE = 2.0  # nominal
 class _Entrant:
     recipe: LatticeRecipe
     fit: Fit[Ansatz] | Fit[Template]
+
+
+def _inner_sites(lattice: Lattice) -> int:
+    """A grid's error is about proportional to them."""
+    return math.prod(max(it - 2, 1) for it in lattice.grid.sites.shape) if lattice.grid else 1
 
 
 class LatticeSearch:
@@ -55,10 +61,8 @@ class LatticeSearch:
         small = lattice.sites <= WHOLE_SITES
         self._patch = target.on(lattice if small else lattice.hardest_window(PATCH_SITES))
         # Costs on the lattice over those on the patch and on the stand-in, until they are measured.
-        self._scale, self._weight = (
-            lattice.load() / load if (load := it.system.load()) else 1.0
-            for it in (self._patch, self._whole)
-        )
+        self._scale = lattice.load() / load if (load := self._patch.system.load()) else 1.0
+        self._weight = _inner_sites(lattice) / _inner_sites(self._whole.system)
         self._hope = 1.0 if small else HOPE
         self._sample = self._patch.coarse(self._expected / self._scale)
         most = int(min(limit, 3 * MAX_PASSES * len(lattice.colours)))
@@ -175,7 +179,7 @@ class LatticeSearch:
         iterations = POLISH_SECONDS_PER_SITE * whole.sites / self._seconds(entrant.recipe, whole)
         reason = self._run(entrant, depth, self._weight, int(iterations), aim / AIM)
         candidate, cost = None, self._weight * entrant.fit.cost
-        if cost <= aim / AIM**3:
+        if cost <= WORTH_MEASURING * aim / AIM:
             job.tell("certifying", depth, error_of(cost))
             candidate = job.measure(self._circuit(entrant), error_of(cost))
             candidate = replace(candidate, stop_reason=reason)

@@ -17,7 +17,7 @@ from tncompile.errors import InputError
 from tncompile.export.native import to_program
 from tncompile.options import Options
 from tncompile.risks.certificate import within
-from tncompile.tensors.matrices import SWAP, dagger, kron, product_factors
+from tncompile.tensors.matrices import SWAP, Array, dagger, kron, product_factors
 from tncompile.workflows.job import Candidate, Job
 
 UNCHANGED, TOO_ENTANGLED = "nothing shallower found", "too entangled to fit"
@@ -51,27 +51,37 @@ def on_edges(network: Network, circuit: Circuit) -> Circuit:
     return simplify(fuse(network.sites, _routed(network, circuit)))[0]
 
 
+def _bare(circuit: Circuit) -> tuple[Circuit, Array]:
+    """The entangling blocks alone, and the one-qubit gates that follow them."""
+    waiting, pairs, blocks, befores = [IDENTITY] * circuit.sites, [], [], []
+    for where, matrix in _entangling(circuit):
+        if len(where) == 1:
+            waiting[where[0]] = matrix @ waiting[where[0]]
+        else:
+            pairs.append(where)
+            blocks.append(matrix)
+            befores.append([waiting[site] for site in where])
+            waiting[where[0]] = waiting[where[1]] = IDENTITY
+    before = kron(*np.reshape(befores, (-1, 2, 2, 2)).swapaxes(0, 1))
+    bare = np.array(pairs, int).reshape(-1, 2), np.reshape(blocks, (-1, 4, 4)) @ before
+    return Circuit(circuit.sites, *bare), np.array(waiting)
+
+
 def _gap(first: Circuit, second: Circuit) -> tuple[float, float]:
     """φ and a bound on ‖A − e^{iφ}·B‖, where the blocks match up to one-qubit gates between them.
 
     A·B† is built from the middle outward, and each pair of blocks leaves it a product.
     """
+    (one, after), (other, undone) = _bare(first), _bare(second)
+    assert np.array_equal(one.pairs, other.pairs)
     pending, distance = np.tile(IDENTITY, (first.sites, 1, 1)), 0.0
-
-    def blocks(circuit: Circuit, is_first: bool) -> Iterator[Gate]:
-        for where, matrix in _entangling(circuit):
-            if len(where) == 2:
-                yield where, matrix
-            else:
-                pending[where] = (
-                    matrix @ pending[where] if is_first else pending[where] @ dagger(matrix)
-                )
-
-    for (pair, one), (same, other) in zip(blocks(first, True), blocks(second, False), strict=True):
-        assert pair == same
-        between = one @ kron(*pending[list(pair)]) @ dagger(other)
-        pending[list(pair)] = halves = product_factors(between)[0]
-        distance += float(np.linalg.norm(between - kron(*halves))) / 2
+    for layer in one.layer_indices:
+        pairs = one.pairs[layer]
+        between = one.blocks[layer] @ kron(*pending[pairs.T]) @ dagger(other.blocks[layer])
+        pending[pairs] = halves = product_factors(between)
+        strays = between - kron(halves[:, 0], halves[:, 1])
+        distance += float(np.linalg.norm(strays, axis=(1, 2)).sum()) / 2
+    pending = after @ pending @ dagger(undone)
     phases = np.angle(pending.trace(axis1=1, axis2=2))
     stray = pending - np.exp(1j * phases)[:, None, None] * IDENTITY
     return float(phases.sum()), distance + float(np.linalg.norm(stray, axis=(1, 2)).sum())

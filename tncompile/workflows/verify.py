@@ -9,11 +9,14 @@ from tncompile.circuits.weyl import two_qubit_depth
 from tncompile.errors import InputError
 from tncompile.export.qasm_reader import load_circuit
 from tncompile.files import FilePath, check_outputs, write_files
+from tncompile.hamiltonians.chain import Chain
 from tncompile.hamiltonians.embedding import placed
 from tncompile.hamiltonians.load import describe
 from tncompile.options import Options
 from tncompile.risks.on_lattice import LatticeJudge
-from tncompile.targets.target import Target
+from tncompile.risks.on_operator import OperatorJudge
+from tncompile.targets.forecast import forecast
+from tncompile.targets.target import Target, certifying_tolerance
 from tncompile.tensors.machine import own_machine
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
@@ -26,6 +29,16 @@ from tncompile.workflows.results.result import Verification
 from tncompile.workflows.start import on_start, read_start, state_name, zeros
 
 FIRST_GUESS = 0.01  # a coarse target is quick, and shows how fine the next must be
+FINE_GUESS, SMALL_BOND = 1e-5, 24
+
+
+def _guess(job: Job) -> float:
+    """Where bonds stay small, a fine target costs no more than a coarse one, and saves a second."""
+    if type(job.judge) is OperatorJudge and isinstance(job.system, Chain):
+        expected = forecast(job.system, certifying_tolerance(FINE_GUESS), job.budget)
+        if (expected.bond_dimension or 0) <= SMALL_BOND:
+            return FINE_GUESS
+    return FIRST_GUESS
 
 
 def verify(
@@ -80,7 +93,7 @@ def verify(
         choose_methods(job, FIRST_GUESS, fitting=False)
         job.tell("certifying", depth)
         blocks = loaded.on_sites(np.argsort(problem.layout).tolist())
-        certificate = job.judge.certify(blocks, FIRST_GUESS)
+        certificate = job.judge.certify(blocks, _guess(job))
         if isinstance(job.judge, LatticeJudge):
             certificate = job.judge.confirm(blocks, certificate)
         evidence = Evidence(problem, job.judge, blocks, certificate, options.state, options.device)
