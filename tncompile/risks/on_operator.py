@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from tncompile.circuits.circuit import Circuit
 from tncompile.engines.choice import Plan, circuit_plan, exact_engine
 from tncompile.engines.deep import WORK_PER_BLOCK, DeepEngine
@@ -131,4 +133,6 @@ class OperatorJudge:
         most = min((amplitude + spread) ** 2, error / 3)
         weight = min(amplitude**2, most)
         uncertainty = max(most - weight, weight - least) + certificate.uncertainty
-        return Risks(error - weight, uncertainty, 2 / 3 * site_weights(mismatch))
+        # Truncation can only add to a site's weight, which is at most that of the whole state.
+        local = np.minimum(2 / 3 * site_weights(mismatch), error - weight)
+        return Risks(error - weight, uncertainty, local)
