@@ -4,24 +4,17 @@ import math
 from dataclasses import dataclass, replace
 
 from tncompile.circuits.ansatz import Ansatz
-from tncompile.circuits.framed import Framed
 from tncompile.circuits.network import Network
-from tncompile.circuits.starts import Recipe, Shape
+from tncompile.circuits.starts import Shape
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
-from tncompile.workflows.fit import LEAST_ERROR, MAX_ITERATIONS, Fit, cost_for, cost_of, error_of
-from tncompile.workflows.fitting.bulk_fit import stretched_fit
+from tncompile.workflows.fit import LEAST_ERROR, Fit, cost_for, cost_of, error_of
+from tncompile.workflows.fitting.carry import SCREENING_ITERATIONS, SHORT_MARGIN, Carrier
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.race import Entrant, Lead, Race
-from tncompile.workflows.rehearsal import (
-    LONG_SITES,
-    SHORT_SITES,
-    Rehearsal,
-    Structure,
-)
+from tncompile.workflows.rehearsal import LONG_SITES, SHORT_SITES, Rehearsal
 
 AIM = 0.988  # of the goal: the certificate's uncertainty must fit in as well
-SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iterations are cheap
 # How far above the goal the leader may be for the next heat to be worth running.
 HEAT_GAPS = (30, 2.5)
 RACE_SECONDS, THOROUGH_RACE_SECONDS = 4, 14  # nominal, for a chain of 50 sites or more
@@ -29,9 +22,7 @@ RACE_ITERATIONS = 100  # at full size, for which a network's thorough race may l
 LONGEST_RACE = 250  # nominal seconds
 NETWORK_EFFORT = 0.4  # at least, since its starts are poorer than a chain's
 LIGHT_EFFORT = 0.1  # for one state, and where the last time of a series gives a start
-POLISH_SECONDS_PER_SITE = 1.0  # nominal
 FINALISTS, FINALIST_GAP = 3, 1.25
-SCREENING_ITERATIONS = 20
 AGREEMENT = 1.15  # the cost on fresh states over that on the training states
 MISLEADING = 4  # a cost at full size over the one that was foretold
 
@@ -62,8 +53,7 @@ class Attempts:
 
     def _rehearse(self, rehearsal: Rehearsal) -> None:
         self.rehearsal, self.race = rehearsal, Race(self._job, rehearsal)
-        self._seconds: dict[object, float] = {}  # of an iteration, for fits on a stand-in
-        self._carried: dict[Entrant, Fit[Ansatz]] = {}
+        self.carrier = Carrier(self._job, rehearsal)
 
     def forecast(self, depth: int) -> float:
         """The cost at full size that the race at this depth points to."""
@@ -75,7 +65,7 @@ class Attempts:
         A chain not much longer than the light cone is fitted by means that work only near its
         ends. So the race moves to a longer chain and, if that misleads too, drops the structure.
         """
-        rehearsal, cost = self.rehearsal, self._carried[entrant].cost
+        rehearsal, cost = self.rehearsal, self.carrier.carry(entrant, 0).cost
         foretold = rehearsal.scale * entrant.fit.cost
         if rehearsal.is_whole or foretold > 0.1:
             return False
@@ -88,74 +78,10 @@ class Attempts:
         self._rehearse(longer)
         return True
 
-    def _on_whole(self, entrant: Entrant) -> Ansatz:
-        """The start of an entrant that ran on a window."""
-        system, start = self._job.system, entrant.start
-        if (lead := self._job.lead) and entrant is lead.entrant:
-            return lead.whole
-        if isinstance(start, Recipe):
-            return start.ansatz(system)
-        parent = self._carry(start.parent, 0)
-        parent.run(0, iterations=2 * SCREENING_ITERATIONS)
-        return start.ansatz(system, parent.ansatz)
-
-    def _carry(self, entrant: Entrant, goal: float) -> Fit[Ansatz]:
-        job, rehearsal, ansatz = self._job, self.rehearsal, entrant.fit.ansatz
-        if entrant in self._carried:
-            return self._carried[entrant]
-        expected = max(error_of(rehearsal.scale * entrant.fit.cost), goal / SHORT_MARGIN)
-        job.tell("building the target")
-        job.judge.prepare(error_of(0.8 * cost_of(expected)))
-        if rehearsal.target is job.training:
-            fit = entrant.fit
-        elif rehearsal.is_pattern:
-            fit = self.stretched(ansatz, entrant.start.shape, expected)
-        else:
-            fit = Fit(
-                job.training, ansatz if rehearsal.is_whole else self._on_whole(entrant), expected
-            )
-        self._carried[entrant] = fit
-        return fit
-
-    def entrant_of(self, fit: Fit[Ansatz]) -> Entrant:
-        return next(entrant for entrant, it in self._carried.items() if it is fit)
-
-    def stretched[Point: (Ansatz, Framed)](
-        self, point: Point, shape: Structure, expected: float
-    ) -> Fit[Point]:
-        fit, seconds = stretched_fit(self._job, self.rehearsal, point, shape, expected)
-        self._seconds[fit] = seconds
-        return fit
-
-    def whole[Point: (Ansatz, Framed)](self, point: Point) -> Point:
-        """At full size, if it was fitted on a stand-in."""
-        system = self._job.system
-        return point.stretched(system.sites, system.period) if point.sites < system.sites else point
-
-    def polish[Point: (Ansatz, Framed)](
-        self,
-        fit: Fit[Point],
-        shape: Structure,
-        depth: int,
-        enough: float,
-        worthwhile: float = math.inf,
-        iterations: int = MAX_ITERATIONS,
-    ) -> str:
-        """`Fit.run` on the whole chain, with progress, and within a limit on the work."""
-        sites = self._job.system.sites
-        seconds = self._seconds.get(fit) or self.rehearsal.iteration_seconds(shape, sites)
-        affordable = POLISH_SECONDS_PER_SITE * min(sites, 2 * fit.ansatz.sites) / seconds
-        return fit.run(
-            enough,
-            worthwhile,
-            min(iterations, int(affordable)),
-            lambda _: self._job.tell("fitting", depth, error_of(fit.cost)),
-        )
-
     def _measure(self, fit: Fit[Ansatz], shape: Shape, depth: int, reason: str) -> Fitted:
         self._job.tell("certifying", depth, error_of(fit.cost))
-        candidate = self._job.measure(self.whole(fit.ansatz).circuit, error_of(fit.cost))
-        for entrant in (entrant for entrant, it in self._carried.items() if it is fit):
+        candidate = self._job.measure(self.carrier.whole(fit.ansatz).circuit, error_of(fit.cost))
+        for entrant in self.carrier.entrants_of(fit):
             self._job.leads[depth] = Lead(depth, entrant, fit.ansatz, error_of(fit.cost))
         return Fitted(replace(candidate, stop_reason=reason), fit, shape)
 
@@ -176,9 +102,9 @@ class Attempts:
 
     def converge(self, fit: Fit[Ansatz], shape: Shape, depth: int, enough: float = 0) -> Fitted:
         """Polish until no more is gained, and measure."""
-        reason = self.polish(fit, shape, depth, enough)
+        reason = self.carrier.polish(fit, shape, depth, enough)
         while self._gained_states(fit):
-            reason = self.polish(fit, shape, depth, enough)
+            reason = self.carrier.polish(fit, shape, depth, enough)
         return self._measure(fit, shape, depth, reason)
 
     def settle(self, fit: Fit[Ansatz], shape: Shape, depth: int, error: float) -> Fitted | None:
@@ -186,7 +112,7 @@ class Attempts:
         goal = cost_of(error)
         aim, tries = AIM * goal, 3
         while tries:
-            reason = self.polish(fit, shape, depth, aim, aim)
+            reason = self.carrier.polish(fit, shape, depth, aim, aim)
             if fit.cost > goal:
                 break
             fitted = self._measure(fit, shape, depth, "goal met")
@@ -211,7 +137,7 @@ class Attempts:
             is_new = all(leader.fit.cost < 0.97 * cost for cost in tried)
             if leader.fit.cost <= hopeful and is_new:
                 tried.add(leader.fit.cost)
-                fit = self._carry(leader, error)
+                fit = self.carrier.carry(leader, error)
                 if fitted := self.settle(fit, leader.start.shape, depth, error):
                     return fitted
                 if self._misled(leader, depth):
@@ -246,7 +172,7 @@ class Attempts:
         leader.fit.run(0, iterations=leader.fit.iterations + 5 * SCREENING_ITERATIONS)
         if 0 < worthwhile < self.rehearsal.hope * self.forecast(depth):
             return None
-        return self.converge(self._carry(leader, 0), leader.start.shape, depth)
+        return self.converge(self.carrier.carry(leader, 0), leader.start.shape, depth)
 
     def salvage(self) -> Fitted:
         """With no time left to polish: the leader of any race that does best at full size."""
@@ -258,7 +184,7 @@ class Attempts:
         carried: list[tuple[Fit[Ansatz], Shape, int]] = []
         for depth, entrant in sorted(leaders.values(), key=lambda it: it[1].fit.cost):
             if all(self.rehearsal.scale * entrant.fit.cost < fit.cost for fit, _, _ in carried):
-                carried.append((self._carry(entrant, 0), entrant.start.shape, depth))
+                carried.append((self.carrier.carry(entrant, 0), entrant.start.shape, depth))
         return self.converge(*min(carried, key=lambda it: it[0].cost))
 
     def finish(self, depth: int, error: float | None = None) -> Fitted:
@@ -278,9 +204,9 @@ class Attempts:
         iterations = SCREENING_ITERATIONS * (
             1 if self.rehearsal.is_pattern and not one_state else 3
         )
-        fits = {entrant: self._carry(entrant, error or 0) for entrant in finalists}
+        fits = {entrant: self.carrier.carry(entrant, error or 0) for entrant in finalists}
         for entrant, fit in fits.items():
-            self.polish(fit, entrant.start.shape, depth, enough, iterations=iterations)
+            self.carrier.polish(fit, entrant.start.shape, depth, enough, iterations=iterations)
         winner = min(fits, key=lambda entrant: fits[entrant].cost)
         best = self.converge(fits[winner], winner.start.shape, depth, enough)
         if best.candidate.meets(error or 0) or not self._misled(winner, depth):

@@ -68,7 +68,7 @@ def prune(job: Job, attempts: Attempts, fitted: Fitted) -> Fitted:
     ceiling, price = AIM * cost_of(error) if error else math.inf, job.gate_cost or math.inf
     iterations_left = SECONDS_PER_SITE * sites / attempts.rehearsal.iteration_seconds(shape, sites)
     counts = shape.block_counts(job.system, fit.ansatz.circuit)
-    attempts.polish(fit, shape, depth, 0, iterations=fit.iterations + REFIT_ITERATIONS)
+    attempts.carrier.polish(fit, shape, depth, 0, iterations=fit.iterations + REFIT_ITERATIONS)
     kept, optimism, failures = [fit], OPTIMISM, 0
     for _ in range(MAX_ROUNDS * (1 + shape.layers // 8)):
         if job.budget.stopped or failures >= MAX_FAILURES or iterations_left <= 0:

@@ -27,7 +27,7 @@ def _polished(job: Job, attempts: Attempts, fitted: Fitted, error: float) -> Fit
     """The fit with a frame, taken down to the error, unless that is hopeless or too dear."""
     rehearsal, expected = attempts.rehearsal, fitted.candidate.certificate.upper
     point = _around(
-        job, attempts.entrant_of(fitted.fit).fit if rehearsal.is_pattern else fitted.fit
+        job, attempts.carrier.entrants_of(fitted.fit)[0].fit if rehearsal.is_pattern else fitted.fit
     )
     shape = BlockShape(1, (point.rank - 1,) * point.circuit.layers, job.options.gate, False)
     if rehearsal.is_pattern:
@@ -35,13 +35,13 @@ def _polished(job: Job, attempts: Attempts, fitted: Fitted, error: float) -> Fit
         short.run(0, iterations=ITERATIONS)
         if 0 < HOPE * error < (expected := error_of(rehearsal.scale * short.cost)):
             return None
-        fit = attempts.stretched(short.ansatz, shape, expected)
+        fit = attempts.carrier.stretched(short.ansatz, shape, expected)
     elif rehearsal.iteration_seconds(shape, point.sites) > MAX_SECONDS_PER_SITE * point.sites:
         return None
     else:
         fit = Fit(job.training, point, expected)
     aim = AIM * cost_of(error)
-    attempts.polish(fit, shape, fitted.candidate.depth, aim, aim or math.inf, ITERATIONS)
+    attempts.carrier.polish(fit, shape, fitted.candidate.depth, aim, aim or math.inf, ITERATIONS)
     return fit
 
 
@@ -70,7 +70,7 @@ def variants(
             continue
         if not (fit := _polished(job, attempts, fitted, needed)):
             return
-        point = attempts.whole(fit.ansatz)
+        point = attempts.carrier.whole(fit.ansatz)
         certificate = job.judge.certify(point.circuit, error_of(fit.cost))
         yield Assembly.framed(point, replace(candidate, certificate=certificate), count, gate)
         if certificate.upper > needed:

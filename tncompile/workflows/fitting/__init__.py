@@ -1,0 +1,1 @@
+"""The steps that fit one circuit to a job's target."""

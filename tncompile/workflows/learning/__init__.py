@@ -1,0 +1,1 @@
+"""Learning from states, fast-forwarding, and how much data an ansatz needs."""

@@ -1,0 +1,1 @@
+"""What a job returns: its figures, its summary, and its saved form."""

@@ -1,0 +1,1 @@
+"""Long times and great depths, done in slices that are joined."""
