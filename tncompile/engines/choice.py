@@ -15,6 +15,7 @@ from tncompile.engines.wide import WideEngine
 from tncompile.targets.pairs import Pairs
 from tncompile.targets.states import MAX_VECTOR_QUBITS
 from tncompile.tensors.backend import current_backend
+from tncompile.tensors.matrices import Array
 from tncompile.tensors.mpo import Mpo
 from tncompile.tensors.mps import ket_bra
 
@@ -61,6 +62,12 @@ class PairPlan(NamedTuple):
     engine: Callable[[Pairs, Circuit, float], Engine]
     work: float
     size: float
+
+    def overlaps(self, pairs: Pairs, circuit: Circuit, tolerance: float) -> tuple[Array, float]:
+        """⟨φ|V|ψ⟩ for each pair, and the root mean square of what truncation did to V·ψ."""
+        engine = self.engine(pairs, circuit, tolerance)
+        found = engine.overlaps(circuit.blocks)
+        return found, engine.deviation if isinstance(engine, LayerwiseEngine) else 0.0
 
 
 def _operators(pairs: Pairs) -> list[Mpo]:

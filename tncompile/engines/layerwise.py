@@ -7,7 +7,7 @@ import numpy as np
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.targets.pairs import Pairs
-from tncompile.tensors.evolving import Evolving
+from tncompile.tensors.evolving import Evolving, layer_share
 from tncompile.tensors.machine import in_halves
 from tncompile.tensors.matrices import Array, dagger
 from tncompile.tensors.mpo import compress, overlap
@@ -59,10 +59,9 @@ class LayerwiseEngine:
         return environments
 
     def _overlap(self, start: Mps, output: Mps, blocks: Array) -> tuple[complex, float]:
-        # Going forward, the bond is largest at the end, so the last layers truncate the most.
         state = Evolving(start)
         for done, layer in enumerate(self._layers):
-            share = (self._tolerance - state.deviation) / (len(self._layers) - done) ** 1.3
+            share = layer_share(self._tolerance - state.deviation, len(self._layers) - done)
             state.apply_layer(self._bonds[layer], blocks[layer], share)
         return overlap(output, state.mpo()), state.deviation
 

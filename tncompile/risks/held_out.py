@@ -33,11 +33,9 @@ def held_out_tolerance(error: float) -> float:
 def overlaps(
     pairs: Pairs, circuit: Circuit, tolerance: float, budget: Budget
 ) -> tuple[Array, float]:
-    """⟨φ|V|ψ⟩ for each pair, and the root mean square of what truncation did to V·ψ."""
+    """`PairPlan.overlaps`, on the cheapest plan."""
     plan = circuit_pair_plan(pairs, circuit, circuit.rank, budget.memory)
-    engine = plan.engine(pairs, circuit, tolerance)
-    found = engine.overlaps(circuit.blocks)
-    return found, engine.deviation if isinstance(engine, LayerwiseEngine) else 0.0
+    return plan.overlaps(pairs, circuit, tolerance)
 
 
 def infidelities(overlaps: Array) -> Array:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.network import as_network
 from tncompile.engines.choice import circuit_pair_plan
-from tncompile.engines.layerwise import LayerwiseEngine
 from tncompile.risks.certificate import Certificate
 from tncompile.risks.on_operator import OperatorJudge
 from tncompile.targets.pairs import Pairs
@@ -34,10 +33,8 @@ class StateJudge(OperatorJudge):
         if plan.size > budget.memory or (dear and not circuit.is_chain):
             moved = evolved(as_network(circuit), self.prepared, tolerance, budget)
             return overlap(mpo, moved), moved.deviation
-        engine = plan.engine(pairs, circuit, tolerance)
-        found = complex(engine.overlaps(circuit.blocks)[0])
-        own = engine.deviation if isinstance(engine, LayerwiseEngine) else self.prepared.deviation
-        return found, own
+        found, deviation = plan.overlaps(pairs, circuit, tolerance)
+        return complex(found[0]), max(deviation, self.prepared.deviation)
 
     def risks(self, circuit: Circuit, certificate: Certificate) -> None:
         """A circuit for one state has no mean over others."""

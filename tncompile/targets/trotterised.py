@@ -8,7 +8,7 @@ import numpy as np
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import EVEN_FIRST, SCHEMES, Formula, Scheme
 from tncompile.hamiltonians.chain import Chain
-from tncompile.tensors.evolving import Evolving
+from tncompile.tensors.evolving import Evolving, layer_share
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.matrices import evolve
 from tncompile.tensors.mpo import compress
@@ -45,8 +45,8 @@ def through_layers(circuit: Circuit, state: Mps, tolerance: float, budget: Budge
     """The state after each layer of a chain circuit. In all, it strays by `tolerance`."""
     moving, layers = Evolving(compress(state, 0)), circuit.layer_indices
     for left, layer in zip(range(len(layers), 0, -1), layers, strict=True):
-        # Early truncations are cheap to keep tight, so they leave most to the last ones.
-        share = max(state.deviation + tolerance - moving.deviation, tolerance / 10) / left**1.3
+        unspent = max(state.deviation + tolerance - moving.deviation, tolerance / 10)
+        share = layer_share(unspent, left)
         too_large = 200 * circuit.sites * moving.bond_dimension**2 > budget.memory
         if too_large or (budget.stopped and moving.bond_dimension > 64):
             share = HURRIED_TOLERANCE

@@ -13,6 +13,14 @@ from tncompile.tensors.truncation import leading_rows, truncated_svd
 THREADED_BOND = 20
 
 
+def layer_share(unspent: float, layers_left: int) -> float:
+    """What the next layer may truncate, of a tolerance that the layers to come must share.
+
+    Early truncations are cheap to keep tight, so they leave most to the last ones.
+    """
+    return float(unspent / layers_left**1.3)
+
+
 class Evolving:
     """Tensors stay right-canonical, and each bond keeps its Schmidt values, so that every
     truncation is measured in the whole's own norm.

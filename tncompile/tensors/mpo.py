@@ -116,12 +116,18 @@ def compress(mpo: Mpo, tolerance: float) -> Mpo:
     return round_canonical(left_canonical(mpo.tensors), tolerance, mpo.deviation)
 
 
+def absorb_pair(boundary: Array, bra: Array, ket: Array) -> Array:
+    """Move an overlap's boundary, with the legs (bra's bond, ket's bond), one site to the right."""
+    carried = (boundary @ ket.reshape(len(ket), -1)).reshape(-1, ket.shape[3])
+    moved: Array = dagger(bra.reshape(-1, bra.shape[3])) @ carried
+    return moved
+
+
 def overlap(first: Mpo, second: Mpo) -> complex:
     """Tr(A†B)/2ⁿ."""
-    boundary = np.ones((1, 1), complex)
-    for a, b in zip(first.tensors, second.tensors, strict=True):
-        carried = (boundary @ b.reshape(len(b), -1)).reshape(-1, b.shape[3])
-        boundary = dagger(a.reshape(-1, a.shape[3])) @ carried
+    boundary: Array = np.ones((1, 1), complex)
+    for bra, ket in zip(first.tensors, second.tensors, strict=True):
+        boundary = absorb_pair(boundary, bra, ket)
     return complex(boundary.item())
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tncompile.tensors.matrices import Array, dagger
-from tncompile.tensors.mpo import Mpo, compress, left_canonical, mirrored, overlap
+from tncompile.tensors.matrices import Array
+from tncompile.tensors.mpo import Mpo, absorb_pair, compress, left_canonical, mirrored, overlap
 
 Mps = Mpo
 
@@ -28,11 +28,10 @@ def ket_bra(ket: Mps, bra: Mps) -> Mpo:
 
 def _boundaries(bra: Sequence[Array], ket: Sequence[Array]) -> Iterator[Array]:
     """The overlap of everything before each site, as (bra's bond, ket's bond)."""
-    boundary = np.ones((1, 1), complex)
+    boundary: Array = np.ones((1, 1), complex)
     for a, b in zip(bra, ket, strict=True):
         yield boundary
-        carried = (boundary @ b.reshape(len(b), -1)).reshape(-1, b.shape[3])
-        boundary = dagger(a.reshape(-1, a.shape[3])) @ carried
+        boundary = absorb_pair(boundary, a, b)
 
 
 def _merged(tensors: Sequence[Array]) -> Array:
