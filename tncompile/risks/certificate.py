@@ -52,6 +52,18 @@ class Certificate:
         return self.measured if self.is_exact else self.upper
 
 
+class Estimated(Certificate):
+    """An interval that holds the error only with some confidence. Its middle is reported."""
+
+    @property
+    def kind(self) -> str:
+        return "estimate"
+
+    @property
+    def error(self) -> float:
+        return self.measured
+
+
 def rounding_error(sites: int, blocks: int) -> float:
     """What floating point can add to an error. Norms drift by a little with each site and block."""
     return 2e-15 + 1e-16 * (4 * sites + blocks)

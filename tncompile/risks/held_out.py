@@ -8,7 +8,7 @@ import numpy as np
 from tncompile.circuits.circuit import Circuit
 from tncompile.engines.choice import circuit_pair_plan
 from tncompile.engines.layerwise import LayerwiseEngine
-from tncompile.risks.certificate import EXACT_FLOOR, Certificate, Risks, rounding_error
+from tncompile.risks.certificate import EXACT_FLOOR, Certificate, Estimated, Risks, rounding_error
 from tncompile.targets.pairs import Pairs
 from tncompile.targets.state_evolution import PairSource
 from tncompile.targets.target import FINEST_TOLERANCE
@@ -54,20 +54,12 @@ def mean_interval(samples: Array) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Estimate(Certificate):
+class Estimate(Estimated):
     """The interval holds the error with `CONFIDENCE`. `risk` is the mean infidelity on the held-out
     states, and the true mean of their ensemble lies in `risk_interval`."""
 
     risk: float
     risk_interval: tuple[float, float]
-
-    @property
-    def kind(self) -> str:
-        return "estimate"
-
-    @property
-    def error(self) -> float:
-        return self.measured
 
     @property
     def at_floor(self) -> bool:

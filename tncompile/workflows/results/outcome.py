@@ -1,6 +1,8 @@
 """From a job's best candidate to the figures of its result."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +12,7 @@ from tncompile.circuits.slicing import is_steady
 from tncompile.export.native import to_program
 from tncompile.hamiltonians.arrangement import Placement
 from tncompile.hamiltonians.ordering import Edge
+from tncompile.options import Options
 from tncompile.risks.held_out import infidelities, overlaps
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.target import fitting_tolerance
@@ -25,6 +28,23 @@ from tncompile.workflows.slicing.slices import Slices
 
 def _equal_depth(figures: BaselineFigures) -> int:
     return figures.equal_error.two_qubit_depth if figures.equal_error else 0
+
+
+def _compared[Found](
+    options: Options,
+    best: Candidate,
+    figures: Callable[[Found | None], FormulaFigures | None],
+    at_depth: Callable[[int], Found | None],
+    at_error: Callable[[float], Found | None],
+    under_noise: Callable[[], Found | None],
+) -> BaselineFigures:
+    # The formula need only meet the goal, however far below it the circuit is.
+    error = options.error if options.error and best.meets(options.error) else best.certificate.upper
+    return BaselineFigures(
+        equal_depth=figures(at_depth(best.depth)),
+        equal_error=figures(at_error(error)),
+        least_total=figures(under_noise()) if options.gate_error else None,
+    )
 
 
 def baseline_figures(
@@ -50,15 +70,8 @@ def baseline_figures(
             options.gate_error and candidate.total_error(options.gate_error),
         )
 
-    # The formula need only meet the goal, however far below it the circuit is.
-    error = options.error if options.error and best.meets(options.error) else best.certificate.upper
-    found = BaselineFigures(
-        equal_depth=figures(baseline.at_depth(best.depth)),
-        equal_error=figures(baseline.at_error(error)),
-        least_total=figures(baseline.under_noise(options.limit, options.error))
-        if options.gate_error
-        else None,
-    )
+    under_noise = partial(baseline.under_noise, options.limit, options.error)
+    found = _compared(options, best, figures, baseline.at_depth, baseline.at_error, under_noise)
     job.log.of_formulas = [it.certificate for it in baseline.measured]
     job.log.formulas = whole_curve(job, baseline, best, _equal_depth(found), opening)
     return found
@@ -76,12 +89,8 @@ def sliced_figures(job: Job, sliced: Slices, best: Candidate) -> BaselineFigures
         total = options.gate_error and total_error(found.bound, found.size[1], options.gate_error)
         return FormulaFigures(*names, steps, *found.size, found.bound, "bound", total)
 
-    error = options.error if options.error and best.meets(options.error) else best.certificate.upper
-    compared = BaselineFigures(
-        equal_depth=figures(sliced.formula_at_depth(best.depth)),
-        equal_error=figures(sliced.formula_at_error(error)),
-        least_total=figures(sliced.formula_under_noise()) if options.gate_error else None,
-    )
+    searches = sliced.formula_at_depth, sliced.formula_at_error, sliced.formula_under_noise
+    compared = _compared(options, best, figures, *searches)
     job.log.formulas = sliced_curve(job, best, _equal_depth(compared))
     return compared
 

@@ -6,33 +6,20 @@ V is from U, and V^k is within k·θ of U^k.
 
 import math
 import numbers
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
 from tncompile.circuits.circuit import fuse, joined
 from tncompile.circuits.weyl import simplify
 from tncompile.errors import InputError, TooLargeError
 from tncompile.options import Options
-from tncompile.risks.certificate import Certificate
+from tncompile.risks.certificate import Certificate, Estimated
 from tncompile.tensors.machine import own_machine
 from tncompile.workflows.job import Candidate, total_error
 from tncompile.workflows.long_times import MAX_BLOCKS
 from tncompile.workflows.results.evidence import Findings, Settled, error_figures
 from tncompile.workflows.results.result import Result
 from tncompile.workflows.rewrite import exported
-
-
-@dataclass(frozen=True)
-class _Estimated(Certificate):
-    """An interval that is only as sure as the estimate that it came from."""
-
-    @property
-    def kind(self) -> str:
-        return "estimate"
-
-    @property
-    def error(self) -> float:
-        return self.measured
 
 
 def _repeated(result: Result, count: int) -> Candidate:
@@ -56,7 +43,7 @@ def _certificate(result: Result, count: int, bound: Certificate) -> Certificate:
     # An inverse keeps the figure. Repeats may cancel, so their error can be as low as zero.
     if result.error_kind == "estimate":
         middle = result.error if count == -1 else bound.upper / 2
-        return _Estimated(middle, max(bound.upper - middle, result.error_uncertainty), bound.phase)
+        return Estimated(middle, max(bound.upper - middle, result.error_uncertainty), bound.phase)
     if count == -1:
         spread = max(bound.upper - result.error, result.error_uncertainty)
         return Certificate(result.error, spread, bound.phase)
