@@ -16,6 +16,7 @@ from tncompile.risks.certificate import Certificate, Judge
 from tncompile.risks.on_operator import OperatorJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
+from tncompile.tensors.matrices import Array
 from tncompile.workflows.fit import Training
 from tncompile.workflows.results.record import Log
 
@@ -81,6 +82,7 @@ class Job:
     lead: Lead | None = None
     leads: dict[int, Lead] = field(default_factory=dict)
     attempts: Attempts | None = None  # the last that were made
+    unitary: Array | None = None  # the dense target, once a worst case has needed it
     log: Log = field(default_factory=Log)
 
     @classmethod

@@ -88,7 +88,8 @@ class Solver:
             spectral_distance(dense_target(job), best.circuit) if self.options.worst_case else None
         )
         # The result keeps the job for its plots, but not the fits' memory or the caller's bar.
-        job.lead, job.leads, job.attempts, job.log.listener = None, {}, None, None
+        job.lead, job.leads, job.attempts, job.unitary = None, {}, None, None
+        job.log.listener = None
         fitted_depth = best.depth
         if opening:
             job, best = with_preparation(job, opening, best)

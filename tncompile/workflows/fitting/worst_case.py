@@ -11,7 +11,7 @@ from tncompile.optimize.descent import Descent
 from tncompile.targets.target import Target
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.matrices import Array
-from tncompile.workflows.fit import cost_and_gradient, inverse_metric
+from tncompile.workflows.fit import Training, cost_and_gradient, inverse_metric
 from tncompile.workflows.job import Candidate, Job
 
 MAX_QUBITS = 8
@@ -19,12 +19,18 @@ POWERS, ITERATIONS = (8, 32, 128), 600
 TOLERANCE = 1e-9
 
 
-def dense_target(job: Job) -> Array:
-    if isinstance(training := job.training, Target):
+def _built(training: Training) -> Array:
+    if isinstance(training, Target):
         return training.fine(TOLERANCE).to_dense()
     assert isinstance(training, VectorTarget)
-    whole = VectorTarget(training.system, job.budget, count=(side := 2**job.system.sites))
+    whole = VectorTarget(training.system, training.budget, count=(side := 2**training.system.sites))
     return whole.fine(TOLERANCE).outputs * math.sqrt(side)
+
+
+def dense_target(job: Job) -> Array:
+    if job.unitary is None:
+        job.unitary = _built(job.training)
+    return job.unitary
 
 
 def flattened(job: Job, best: Candidate, target: Array) -> Candidate:
