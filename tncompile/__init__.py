@@ -8,7 +8,8 @@ from tncompile.errors import InputError, TooLargeError
 if TYPE_CHECKING:
     from tncompile.risks.averages import UnitaryRisks, unitary_risks
     from tncompile.targets.ensembles import sample_states
-    from tncompile.targets.pairs import Pairs, load_pairs
+    from tncompile.targets.pairs import Pairs
+    from tncompile.targets.pairs_reader import load_pairs
     from tncompile.targets.states import States
     from tncompile.workflows.compile import compile
     from tncompile.workflows.inspect import Inspection, inspect
@@ -68,7 +69,8 @@ __all__ = [
 _MODULES = {
     "risks.averages": ("UnitaryRisks", "unitary_risks"),
     "targets.ensembles": ("sample_states",),
-    "targets.pairs": ("Pairs", "load_pairs"),
+    "targets.pairs": ("Pairs",),
+    "targets.pairs_reader": ("load_pairs",),
     "targets.states": ("States",),
     "workflows.learning.capacity": (
         "Capacity",

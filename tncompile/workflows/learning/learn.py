@@ -9,7 +9,7 @@ import numpy as np
 from tncompile.errors import InputError
 from tncompile.files import FilePath, check_outputs
 from tncompile.options import Options, choice, evolution_time, whole
-from tncompile.targets.pairs import load_pairs
+from tncompile.targets.pairs_reader import load_pairs
 from tncompile.targets.states import read_states
 from tncompile.tensors.machine import own_machine
 from tncompile.workflows.job import Progress
