@@ -1,7 +1,7 @@
 """From input and output states, or from noisy estimates, to a circuit."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from tncompile.errors import InputError
 from tncompile.files import FilePath, check_outputs
 from tncompile.options import Options, choice, evolution_time, whole
+from tncompile.targets.pairs import Pairs
 from tncompile.targets.pairs_reader import load_pairs
 from tncompile.targets.states import read_states
 from tncompile.tensors.machine import own_machine
@@ -22,6 +23,10 @@ from tncompile.workflows.results.record import Log, Record, thinned
 
 LEAST_PAIRS_TO_SPLIT, LEAST_HELD_OUT, MOST_HELD_OUT = 10, 4, 64
 DEFAULT_SHOTS = 10**8
+REPORTED_AS_GIVEN = "ensemble", "held_out", "time", "steps", "shots"
+REPORTED_AS_CHECKED = (
+    "error", "depth", "cost", "tied", "gate", "basis", "format", "max_seconds", "seed"
+)  # fmt: skip
 
 
 def _check_combination(given: dict[str, Any], from_function: bool) -> None:
@@ -43,6 +48,21 @@ def _check_combination(given: dict[str, Any], from_function: bool) -> None:
     for names, allowed, complaint in rules:
         if not allowed and used & names:
             raise InputError(f"{min(used & names)} {complaint}")
+
+
+def _labelled(pairs: Pairs, ensemble: str | None) -> Pairs:
+    if ensemble is None:
+        return pairs
+    return replace(pairs, inputs=replace(pairs.inputs, ensemble=choice("ensemble", ensemble)))
+
+
+def _held_out(pairs: int, asked: int | None) -> int:
+    if asked is None:
+        quarter = min(max(pairs // 4, LEAST_HELD_OUT), MOST_HELD_OUT)
+        return quarter if pairs >= LEAST_PAIRS_TO_SPLIT else 0
+    if whole("held_out", asked) >= pairs:
+        raise InputError(f"holding out {asked} of {pairs} pairs leaves none to train on")
+    return asked
 
 
 def learn(
@@ -81,23 +101,7 @@ def learn(
     function. With `terms` and `time`, the result holds a Hamiltonian's coefficients. With `ansatz`,
     it holds that circuit's parameters. docs/learning.md explains every option.
     """
-    plain = {
-        "ensemble": ensemble,
-        "held_out": held_out,
-        "time": time,
-        "steps": steps,
-        "shots": shots,
-    }
-    given = plain | {
-        "outputs": outputs,
-        "error": error,
-        "depth": depth,
-        "tied": tied,
-        "terms": terms,
-    }
-    given |= {"known": known, "ansatz": ansatz, "start": start, "inputs": inputs}
-    given |= {"qubit_order": qubit_order, "key": key}
-    given["cost"] = None if cost == "global" else cost
+    given = dict(locals(), cost=None if cost == "global" else cost)
     _check_combination(given, callable(data))
     options = Options.checked(
         time=1 if terms is None else evolution_time(time), error=error, depth=depth, cost=cost,
@@ -116,25 +120,13 @@ def learn(
             shots = DEFAULT_SHOTS if shots is None else whole("shots", shots)
             found = learn_from_function(data, model, inputs, shots, options, budget, log.hear)
         else:
-            pairs = load_pairs(data, outputs)
-            if ensemble is not None:
-                pairs = replace(
-                    pairs, inputs=replace(pairs.inputs, ensemble=choice("ensemble", ensemble))
-                )
-            if held_out is None:
-                held_out = min(max(len(pairs) // 4, LEAST_HELD_OUT), MOST_HELD_OUT) * (
-                    len(pairs) >= LEAST_PAIRS_TO_SPLIT
-                )
-            if whole("held_out", held_out) >= len(pairs):
-                raise InputError(
-                    f"holding out {held_out} of {len(pairs)} pairs leaves none to train on"
-                )
+            pairs = _labelled(load_pairs(data, outputs), ensemble)
+            held_out = _held_out(len(pairs), held_out)
             model = Model(given, options.time, pairs.qubits)
             options = options.with_a_goal() if model.template is None else options
             job = job_on_pairs(pairs, held_out, options, budget)
             job.on_progress = log.hear
             found = learn_from_pairs(job, model, pairs, held_out)
-        names = "error", "depth", "cost", "tied", "gate", "basis", "format", "max_seconds", "seed"
         found["stop_reason"] = budget.stopped or found["stop_reason"]
         result = Learned(
             **found,
@@ -142,8 +134,8 @@ def learn(
             gate=options.gate,
             seconds=budget.seconds,
             seed=options.seed,
-            options={name: np.asarray(value).tolist() for name, value in plain.items()}
-            | {name: asdict(options)[name] for name in names},
+            options={name: np.asarray(given[name]).tolist() for name in REPORTED_AS_GIVEN}
+            | {name: getattr(options, name) for name in REPORTED_AS_CHECKED},
         )
         result.write(output, report)
     return result
