@@ -1,6 +1,5 @@
 """A transpiler pass that replaces a deep circuit with a shallower one."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -10,10 +9,11 @@ from qiskit.dagcircuit import DAGCircuit
 from qiskit.transpiler import Target, TransformationPass
 
 import tncompile
+from tncompile.angles import as_angle, as_error
 from tncompile.errors import TooLargeError
 from tncompile.integrations.calls import checked, compiled, transpiler_errors
 from tncompile.integrations.hardware import native_gate, own_gate
-from tncompile.integrations.protection import angle_at_worst, as_angle, protected
+from tncompile.integrations.protection import angle_at_worst, protected
 from tncompile.integrations.stretches import Stretches
 from tncompile.options import DEFAULT_ERROR, real
 
@@ -73,7 +73,7 @@ class Compress(TransformationPass):  # type: ignore[misc]
             whole = _depth(dag_to_circuit(stretches.joined(native)))
             for done, node in enumerate(deep):
                 share = (as_angle(self._error) - spent) / (len(deep) - done)
-                if (result := self._fitted(kept[node], math.sin(share) ** 2, gate)) is None:
+                if (result := self._fitted(kept[node], as_error(share), gate)) is None:
                     continue
                 circuit = protected(result)
                 if _depth(circuit) >= _depth(native[node]):
@@ -100,5 +100,5 @@ class Compress(TransformationPass):  # type: ignore[misc]
         """Add to what an earlier `Compress` in the same run has left."""
         found = self.property_set
         total = as_angle(found["tncompile_error"] or 0.0) + spent
-        found["tncompile_error"] = math.sin(min(total, math.pi / 2)) ** 2
+        found["tncompile_error"] = as_error(total)
         found["tncompile_results"] = [*(found["tncompile_results"] or ()), *results]

@@ -5,21 +5,17 @@ cheaper run that is within 1e-9 in fidelity or, with `approximation_degree=None`
 device's error rate. A CZ that stands alone has no cheaper neighbour. An RZZ has the identity.
 """
 
-import math
 from typing import TYPE_CHECKING
 
 from qiskit.circuit import CircuitInstruction, QuantumCircuit, Qubit
+
+from tncompile.angles import as_angle
 
 if TYPE_CHECKING:
     from tncompile.workflows.results.result import Result
 
 DROPPED = 1e-4  # an RZZ of a smaller angle may be taken for the identity
 LARGE_ANGLE = 1.0
-
-
-def as_angle(error: float) -> float:
-    """arcsin √error, in which the errors of a circuit's parts add up."""
-    return math.asin(math.sqrt(min(error, 1)))
 
 
 def _at_risk(instruction: CircuitInstruction) -> float:

@@ -9,6 +9,7 @@ import numbers
 from dataclasses import fields, replace
 from typing import Any
 
+from tncompile.angles import as_angle
 from tncompile.circuits.circuit import fuse, joined
 from tncompile.circuits.weyl import simplify
 from tncompile.errors import InputError, TooLargeError
@@ -32,7 +33,7 @@ def _repeated(result: Result, count: int) -> Candidate:
         )
     parts = [once.inverse() if count < 0 else once] * abs(count)
     circuit = simplify(joined(parts))[0] if parts else fuse(once.sites, [])
-    angle = math.asin(math.sqrt(min(result.error + result.error_uncertainty, 1)))
+    angle = as_angle(result.error + result.error_uncertainty)
     options = Options(gate=result.options["gate"], basis=result.options["basis"])
     return exported(circuit, options, abs(count) * angle, count * result.global_phase)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from tncompile.angles import as_angle, as_error
 from tncompile.circuits.circuit import Circuit, joined
 from tncompile.circuits.framed import Framed
 from tncompile.circuits.weyl import native_size, simplify
@@ -49,7 +50,7 @@ class Assembly:
 
     @property
     def angle(self) -> float:
-        angles = (math.asin(math.sqrt(it.certificate.upper)) for it in self.slices)
+        angles = (as_angle(it.certificate.upper) for it in self.slices)
         return min(sum(angles), math.pi / 2)
 
     @property
@@ -58,7 +59,7 @@ class Assembly:
 
     @property
     def bound(self) -> float:
-        return math.sin(self.angle) ** 2
+        return as_error(self.angle)
 
     @property
     def likely(self) -> float:

@@ -1,10 +1,10 @@
 """Long times and great depths: fit slices of the time, and join them."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from tncompile.angles import as_angle, as_error
 from tncompile.circuits.network import System
 from tncompile.circuits.slicing import is_symmetric, slices
 from tncompile.hamiltonians.chain import Chain
@@ -56,7 +56,7 @@ class Slices:
         return part, Baseline(part, given_circuit(part))
 
     def _share(self, error: float) -> float:
-        return max(math.sin(AIM * math.asin(math.sqrt(error)) / self._count) ** 2, LEAST_GOAL)
+        return max(as_error(AIM * as_angle(error) / self._count), LEAST_GOAL)
 
     def _assembled(self, choose: Callable[[Job, Baseline], Candidate | None]) -> Assembly | None:
         found = {}
