@@ -14,6 +14,11 @@ from tncompile.tensors.matrices import Array, evolve, from_pauli_pairs, transfer
 FREE_BONDS = 1  # at each end of a tied chain
 
 
+def copying(sources: Array) -> Any:
+    """The sparse matrix that takes x to x[sources]."""
+    return scipy.sparse.csr_array((np.ones(len(sources)), (np.arange(len(sources)), sources)))
+
+
 @dataclass(frozen=True)
 class Ansatz:
     """A circuit whose blocks are products of factors, the first of which acts first.
@@ -61,8 +66,7 @@ class Ansatz:
         if self.ties is None:
             return None
         numbers = np.arange(self._free.size).reshape(self._free.shape)[self.ties][self._free]
-        _, columns = np.unique(numbers, return_inverse=True)
-        return scipy.sparse.csr_array((np.ones(len(columns)), (np.arange(len(columns)), columns)))
+        return copying(np.unique(numbers, return_inverse=True)[1])
 
     def tied(self) -> Ansatz:
         """The same with one block for all of a layer, except near the chain's ends."""

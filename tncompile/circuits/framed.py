@@ -8,9 +8,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
-from tncompile.circuits.ansatz import Ansatz
+from tncompile.circuits.ansatz import Ansatz, copying
 from tncompile.circuits.blocks import freed
 from tncompile.circuits.circuit import Circuit, joined
 from tncompile.hamiltonians.chain import repeat_middle
@@ -74,8 +73,7 @@ class Framed:
 
     @cached_property
     def sharing(self) -> Any:
-        columns = np.r_[np.arange(len(self.inner.owners)), self._echoes]
-        both = scipy.sparse.csr_array((np.ones(len(columns)), (np.arange(len(columns)), columns)))
+        both = copying(np.r_[np.arange(len(self.inner.owners)), self._echoes])
         return both if self.inner.ties is None else both @ self.inner.sharing
 
     def stretched(self, sites: int, period: int, tied: bool = False) -> Framed:

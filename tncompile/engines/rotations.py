@@ -14,7 +14,7 @@ class RotationEngine:
     """For exp(−i·angle·P) of each string of `order` in turn. No gates that route them are run."""
 
     def __init__(self, columns: Columns, strings: Sequence[PauliString], order: Array) -> None:
-        side, _count = columns.inputs.shape
+        side = len(columns.inputs)
         self._kets, self._bras = (np.ascontiguousarray(it.T) for it in columns[:2])
         places: dict[int, Array] = {}
         actions = []

@@ -78,9 +78,7 @@ class FisherMetric:
     numbered `owners[p]`.
     """
 
-    def __init__(
-        self, circuit: Circuit, generators: Array, owners: Array, window: int = WINDOW
-    ) -> None:
+    def __init__(self, circuit: Circuit, generators: Array, owners: Array) -> None:
         depth = circuit.brick_layers.tolist()
         self._order = np.argsort(circuit.bonds[owners], kind="stable")
         edges = np.searchsorted(owners, np.arange(len(depth) + 1)).tolist()
@@ -94,7 +92,7 @@ class FisherMetric:
                 on_bond[bond].append(index)
 
         sizes = np.bincount(circuit.bonds[owners], minlength=len(on_bond))
-        width = int(np.convolve(sizes, np.ones(window, int)).max())
+        width = int(np.convolve(sizes, np.ones(WINDOW, int)).max())
         # The lower band, in LAPACK's layout. `square[i, j]` is a view of entry (i, j), for i ≤ j.
         self._band = np.zeros((len(self._order) + 1, 2 * width))
         step = self._band.itemsize
@@ -104,7 +102,7 @@ class FisherMetric:
         offsets = [0, *np.cumsum(sizes).tolist()]
 
         def column(bond: int) -> _Column:
-            reach = window if circuit.sites <= window else window // 2 - 1
+            reach = WINDOW if circuit.sites <= WINDOW else WINDOW // 2 - 1
             low, high = max(0, bond - reach), min(circuit.sites, bond + 2 + reach)
             vectors = np.zeros((4 ** (high - low), sizes[bond]))
             place = 0
@@ -128,7 +126,7 @@ class FisherMetric:
 
         def sweep(bonds: range) -> deque[_Column]:
             """From one end. Returns the last columns, the latest first."""
-            columns: deque[_Column] = deque(maxlen=window)
+            columns: deque[_Column] = deque(maxlen=WINDOW)
             for bond in bonds:
                 columns.appendleft(new := column(bond))
                 for other in columns:
@@ -142,7 +140,7 @@ class FisherMetric:
             len(owners) >= THREADED_PARAMETERS,
         )
         for distance, left in enumerate(lefts, 1):
-            for right in list(rights)[: window - distance]:
+            for right in list(rights)[: WINDOW - distance]:
                 fill(left, right)
         self._band = self._band[:-1, : min(width, len(owners))].T
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from tncompile.errors import TooLargeError
 from tncompile.hamiltonians.chain import Chain
+from tncompile.options import DEFAULT_ERROR
 from tncompile.workflows.fit import LEAST_ERROR, cost_of
 from tncompile.workflows.fitting.attempt import Attempts, Fitted
 from tncompile.workflows.fitting.prune import prune
@@ -26,7 +27,7 @@ def blind_guess(sites: int, seed: int) -> Chain:
 
 def grow_brickwork(job: Job) -> Fitted:
     """The shallowest fit that meets the job's error, or else the one that is judged best."""
-    options, attempts = job.options, Attempts(job, job.options.error or 1e-3)
+    options, attempts = job.options, Attempts(job, job.options.error or DEFAULT_ERROR)
     goal, stride = cost_of(options.error or 0), 1 if options.gate == "su4" else 2
     deepest = int(min(options.limit, MAX_DEPTH))
     depths = sorted({*range(0, deepest, stride), deepest})

@@ -30,7 +30,6 @@ METRIC_STATES = 4  # are enough to precondition
 SETTLED = 1e-5  # radians: the formula has converged once twice the steps move no angle by more
 GOOD_COST = 1e-3  # per site; above it, other starts are tried
 RESTARTS, RESTART_ITERATIONS = 8, 60
-ROUGH_ITERATIONS = 25
 
 
 @dataclass(frozen=True)

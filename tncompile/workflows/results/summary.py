@@ -118,14 +118,12 @@ def summarise(result: Verification | Learned | Series) -> str:
             "Best Trotter circuit (product formula)"
             + (", which is the one written:" if result.ansatz == "formula" else ":")
         )
-        at_depth, at_error, noisy = (
-            getattr(result.baseline, it) for it in ("equal_depth", "equal_error", "least_total")
-        )
+        at_depth, at_error = result.baseline.equal_depth, result.baseline.equal_error
         lines.append(f"  at equal depth: {_formula(at_depth) if at_depth else 'none found'}")
         lines.append(f"  at equal error: {_formula(at_error) if at_error else 'none found'}")
         if at_error and at_error.two_qubit_depth > result.two_qubit_depth > 0:
             lines[-1] += f" ({at_error.two_qubit_depth / result.two_qubit_depth:.1f}x as deep)"
-        if noisy:
+        if noisy := result.baseline.least_total:
             lines.append(f"  with gate noise: total {noisy.total_error:.3g} at {_formula(noisy)}")
     return "\n".join(lines)
 
