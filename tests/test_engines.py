@@ -9,13 +9,17 @@ from tncompile.circuits.circuit import chain_circuit
 from tncompile.circuits.starts import formula_recipes
 from tncompile.circuits.trotter import trotter_shapes
 from tncompile.circuits.weyl import decompose
+from tncompile.engines.choice import exact_engine
 from tncompile.engines.costs import GlobalCost
+from tncompile.engines.deep import DeepEngine
 from tncompile.engines.dense import DenseEngine
 from tncompile.engines.rank_two import RankTwoEngine
 from tncompile.engines.sideways import SidewaysEngine
+from tncompile.engines.wide import WideEngine
 from tncompile.hamiltonians.arrangement import arrange
 from tncompile.hamiltonians.load import load_hamiltonian
 from tncompile.optimize.metric import FisherMetric
+from tncompile.tensors.machine import Budget
 from tncompile.tensors.mpo import from_dense
 from tncompile.workflows.fit import cost_and_gradient
 
@@ -30,7 +34,15 @@ def random_ansatz(random, sites, layers, count):
     return shape.lay(chain_circuit(sites, bonds, blocks), np.full(len(bonds), count))
 
 
-@pytest.mark.parametrize(("engine", "count"), [(SidewaysEngine, 3), (RankTwoEngine, 1)])
+def deep_engine(target, wiring):
+    return DeepEngine(target, wiring, 1e-13, Budget(), exact_engine)
+
+
+# Each with the native gates that a block may have.
+ENGINES = [(SidewaysEngine, 3), (RankTwoEngine, 1), (WideEngine, 3), (deep_engine, 3)]
+
+
+@pytest.mark.parametrize(("engine", "count"), ENGINES)
 @pytest.mark.parametrize("sites", [2, 3, 4, 7])
 @pytest.mark.parametrize("layers", [1, 2, 3, 6, 9])
 def test_engines_agree_with_the_dense_one(engine, count, sites, layers, budget):

@@ -5,7 +5,7 @@ import pytest
 from test_engines import random_ansatz
 
 import tncompile
-from tncompile.engines.choice import _rank_two, _sideways, _vectors
+from tncompile.engines.choice import _rank_two, _sideways, _vectors, _wide
 from tncompile.engines.costs import GlobalCost, LocalCost
 from tncompile.engines.layerwise import LayerwiseEngine
 from tncompile.workflows.fit import cost_and_gradient
@@ -27,7 +27,8 @@ def assert_slope(cost, ansatz, random, rel):
 
 
 @pytest.mark.parametrize(
-    ("build", "count"), [(_sideways, 3), (_rank_two, 1), (_vectors, 3), (LayerwiseEngine, 3)]
+    ("build", "count"),
+    [(_sideways, 3), (_rank_two, 1), (_vectors, 3), (_wide, 3), (LayerwiseEngine, 3)],
 )
 @pytest.mark.parametrize(("sites", "layers"), [(2, 1), (3, 4), (6, 5), (7, 2)])
 @pytest.mark.parametrize("ensemble", ["product", "haar"])
