@@ -1,11 +1,15 @@
 """Answers that share no code with tncompile: SciPy's expm, and files as Qiskit loads them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from qiskit import qasm2, qasm3
 from qiskit.quantum_info import Operator, SparsePauliOp, random_statevector
 from scipy.linalg import expm
 from scipy.sparse.linalg import expm_multiply
+
+PUBLIC_INPUTS = Path(__file__).parents[2] / "shared" / "inputs"  # tests skip them if absent
 
 
 def operator(terms, qubits):
@@ -52,6 +56,16 @@ def error_between(target, unitary):
     mismatch = target.conj().T @ unitary
     centred = mismatch - mismatch.diagonal().mean() * np.eye(len(target))
     return np.linalg.norm(centred) ** 2 / len(target)
+
+
+def true_error(result, target):
+    return error_between(target, Operator(load(result.to_qasm())).data)
+
+
+def pairs_used(result):
+    circuit = load(result.to_qasm())
+    wide = (item.qubits for item in circuit.data if len(item.qubits) > 1)
+    return {tuple(sorted(circuit.find_bit(it).index for it in qubits)) for qubits in wide}
 
 
 def check(result, hamiltonian, time):

@@ -7,7 +7,7 @@ import numpy as np
 import openfermion
 import pytest
 import rustworkx
-from oracles import check, evolution, ising, load, operator
+from oracles import check, evolution, ising, load, operator, pairs_used
 from qiskit import QuantumCircuit
 from qiskit.providers.basic_provider import BasicSimulator
 from qiskit.providers.fake_provider import GenericBackendV2
@@ -37,12 +37,6 @@ QUICK = {"ansatz": "formula", "gate": "rzz"}
 
 def bonds(model):
     return sorted((it[0][0], it[1][0]) for it in load_hamiltonian(model).terms if len(it) == 2)
-
-
-def pairs_used(result):
-    circuit = load(result.to_qasm())
-    used = (sorted(circuit.find_bit(it).index for it in item.qubits) for item in circuit.data)
-    return {tuple(it) for it in used if len(it) == 2}
 
 
 def ising_on(edges, qubits):

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from oracles import error_between, evolution, heisenberg, ising, load, operator
+from oracles import error_between, evolution, heisenberg, ising, load, operator, true_error
 from qiskit import QuantumCircuit
 from qiskit.circuit import ParameterVector
 from qiskit.quantum_info import Operator
@@ -17,10 +17,6 @@ def pairs_of(unitary, count, ensemble="product"):
     inputs = tncompile.sample_states(ensemble, len(unitary).bit_length() - 1, count).vectors()
     phases = np.exp(1j * np.arange(count))[:, None]
     return inputs, phases * inputs @ unitary.T
-
-
-def true_error(result, unitary):
-    return error_between(unitary, Operator(load(result.to_qasm())).data)
 
 
 def coefficients_of(hamiltonian):

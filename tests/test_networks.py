@@ -5,7 +5,15 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from oracles import check, error_between, evolution, load, operator, sampled_error, site_ordered
+from oracles import (
+    check,
+    error_between,
+    evolution,
+    operator,
+    pairs_used,
+    sampled_error,
+    site_ordered,
+)
 from qiskit.quantum_info import Operator
 
 import tncompile
@@ -73,12 +81,6 @@ def network(hamiltonian, time, **options):
     problem = read_problem(hamiltonian, Options(time=time, **options))
     placed = hamiltonian.apply_layout(np.argsort(problem.layout).tolist())
     return problem.system, site_ordered(evolution(placed, time)) * np.exp(-1j * problem.phase)
-
-
-def pairs_used(result):
-    circuit = load(result.to_qasm())
-    wide = (item.qubits for item in circuit.data if len(item.qubits) > 1)
-    return {tuple(sorted(circuit.find_bit(it).index for it in qubits)) for qubits in wide}
 
 
 @pytest.mark.parametrize("coupling", [None, "line"])

@@ -1,11 +1,10 @@
 """Circuits, operators and time-dependent Hamiltonians as targets."""
 
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
-from oracles import check_against, evolution, ising, load, model, operator
+from oracles import PUBLIC_INPUTS, check_against, evolution, ising, load, model, operator
 from qiskit import QuantumCircuit, qasm2, qasm3
 from qiskit.circuit import Parameter
 from qiskit.circuit.random import random_circuit
@@ -203,7 +202,7 @@ def test_coefficient_functions(function, knots):
 
 
 def public(name):
-    if not (path := Path(__file__).parents[2] / "shared/inputs" / name).exists():
+    if not (path := PUBLIC_INPUTS / name).exists():
         pytest.skip("the public input files are absent")
     return path
 

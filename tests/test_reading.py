@@ -3,10 +3,9 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from oracles import heisenberg, ising
+from oracles import PUBLIC_INPUTS, heisenberg, ising
 from qiskit import QuantumCircuit, qasm2, qasm3
 from qiskit.circuit import Parameter
 from qiskit.quantum_info import SparsePauliOp
@@ -14,8 +13,7 @@ from qiskit.quantum_info import SparsePauliOp
 import tncompile
 from tncompile.hamiltonians.load import is_circuit, load_hamiltonian
 
-SHARED = Path(__file__).parents[2] / "shared" / "inputs"
-public = pytest.mark.skipif(not SHARED.exists(), reason="the public input files are absent")
+public = pytest.mark.skipif(not PUBLIC_INPUTS.exists(), reason="the public input files are absent")
 
 
 def test_models_are_the_documented_sums():
@@ -111,7 +109,7 @@ assert not {"qiskit", "openfermion", "pennylane", "cirq", "quimb", "h5py", "pysc
     ],
 )
 def test_public_files_that_need_no_order(name, qubits, terms, weight):
-    found = load_hamiltonian(SHARED / name)
+    found = load_hamiltonian(PUBLIC_INPUTS / name)
     assert (found.qubits, len(found.terms)) == (qubits, terms)
     assert max(map(len, found.terms)) == weight
 
@@ -122,12 +120,12 @@ def test_public_files_that_need_no_order(name, qubits, terms, weight):
     ["hamlib_bose_hubbard_chain_12_unary.json", "qopt_ising_125.csv.txt", "genesis_lih_jw_12.txt"],
 )
 def test_public_files_that_need_an_order(name):
-    text = (SHARED / name).read_text()
+    text = (PUBLIC_INPUTS / name).read_text()
     if name.endswith(".json"):
         rows = zip(*(json.loads(text)[key] for key in ("paulis", "coeffs")), strict=True)
     else:
         rows = [line.replace(",", "").split() for line in text.splitlines() if "Jordan" not in line]
     wanted = SparsePauliOp.from_list([(label, complex(value)) for label, value in rows])
-    assert load_hamiltonian(SHARED / name, qubit_order="right") == load_hamiltonian(wanted)
+    assert load_hamiltonian(PUBLIC_INPUTS / name, qubit_order="right") == load_hamiltonian(wanted)
     with pytest.raises(tncompile.InputError, match=r"qubit-order left .* --qubit-order right"):
-        load_hamiltonian(SHARED / name)
+        load_hamiltonian(PUBLIC_INPUTS / name)

@@ -1,18 +1,17 @@
 """Other libraries' operators, fermions, HDF5 and FCIDUMP, each against that library's matrix."""
 
 import sys
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from oracles import operator, site_ordered
+from oracles import PUBLIC_INPUTS, operator, site_ordered
 from qiskit.quantum_info import Pauli, SparseObservable, SparsePauliOp
 
 from tncompile import InputError
 from tncompile.hamiltonians.load import load_hamiltonian
 
-ANDERSON = Path(__file__).parents[2] / "shared" / "inputs" / "anderson_impurity_32orb.fcidump"
+ANDERSON = PUBLIC_INPUTS / "anderson_impurity_32orb.fcidump"
 TWO_ORBITALS = """ &FCI NORB=2,NELEC=2,MS2=0,
   ORBSYM=1,1,
  &END

@@ -3,16 +3,11 @@
 import numpy as np
 import pytest
 from held_out_coverage import trial
-from oracles import check, error_between, evolution, ising, load, model, sampled_error
-from qiskit.quantum_info import Operator
+from oracles import check, evolution, ising, model, sampled_error, true_error
 
 import tncompile
 from tncompile.targets.forecast import Forecast
 from tncompile.targets.target import Target
-
-
-def true_error(result, hamiltonian, time):
-    return error_between(evolution(hamiltonian, time), Operator(load(result.to_qasm())).data)
 
 
 @pytest.mark.parametrize("first", range(0, 18, 6))
@@ -41,7 +36,9 @@ def test_no_fit_on_states_sees_the_operator(monkeypatch):
     monkeypatch.delattr(Target, "fine")
     result = tncompile.compile(ising(7), 1.0, depth=5, gate="su4", samples=12, certify="product")
     assert (result.error_kind, result.ansatz) == ("estimate", "blocks")
-    assert abs(true_error(result, ising(7), 1.0) - result.error) <= result.error_uncertainty
+    assert (
+        abs(true_error(result, evolution(ising(7), 1.0)) - result.error) <= result.error_uncertainty
+    )
 
 
 def test_the_local_cost_trains_too():
@@ -66,7 +63,9 @@ def test_the_default_moves_to_states_when_the_operator_does_not_fit(monkeypatch)
         tncompile.compile(ising(9), 1.0, train="operator")
     result = tncompile.compile(ising(9), 1.0, gate="su4")
     assert (result.error_kind, result.met, result.training is None) == ("estimate", True, False)
-    assert abs(true_error(result, ising(9), 1.0) - result.error) <= result.error_uncertainty
+    assert (
+        abs(true_error(result, evolution(ising(9), 1.0)) - result.error) <= result.error_uncertainty
+    )
 
 
 @pytest.mark.parametrize(
