@@ -53,7 +53,7 @@ def test_python_examples(page, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_commands_are_parsed_as_typed(command):
     _, *arguments = shlex.split(command, comments=True)
-    assert cli._parser().parse_args(arguments).command == arguments[0]
+    assert cli.make_parser().parse_args(arguments).command == arguments[0]
 
 
 @pytest.mark.parametrize("command", list(filter(runs_here, COMMANDS)))

@@ -1,18 +1,12 @@
-"""The command line: arguments in, one call, text out."""
+"""The commands, their options and their help."""
 
 import argparse
-import math
-import os
 import re
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr
-from typing import Any, NoReturn, TextIO, cast
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import tncompile
-from tncompile.errors import InputError
 from tncompile.options import CHOICES, DEFAULT_ERROR
-from tncompile.tensors.address_space import make_room
 
 # name: (type, placeholder, help). Each is the keyword of that name in Python.
 OPTIONS: dict[str, tuple[Callable[[str], Any], str | None, str]] = {
@@ -119,37 +113,7 @@ class _Parser(argparse.ArgumentParser):
         self.exit(2, f"tncompile: {message} (see {self.prog} --help)\n")
 
 
-def _discard(stream: TextIO) -> None:
-    """Send the rest nowhere. Otherwise Python tries again as it exits, and changes the status."""
-    with open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), stream.fileno())
-
-
-class _Log:
-    """A stream whose failure, as on a full disk, does not fail the job."""
-
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-    def write(self, text: str) -> None:
-        try:
-            print(text, end="", file=self._stream, flush=True)
-        except OSError:
-            _discard(self._stream)
-
-
-def _print(text: str) -> None:
-    try:
-        print(text, end="", flush=True)
-    except OSError as error:
-        _discard(sys.stdout)
-        raise InputError(f"cannot write to standard output: {error.strerror}") from None
-
-
-def _parser() -> argparse.ArgumentParser:
+def make_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="tncompile",
         description=tncompile.__doc__,
@@ -194,105 +158,3 @@ def _add_sweep(command: argparse.ArgumentParser) -> None:
     add("--scheduler", metavar="ADDRESS", help="a Dask scheduler (default: local processes)")
     add("--workers", type=int, metavar="N", help="local processes (default: one for each core)")
     add("--quiet", action="store_true", help="show no progress or summary")
-
-
-@contextmanager
-def _progress_bar(
-    goal: float | None, quiet: bool
-) -> Iterator[Callable[[tncompile.Progress], None]]:
-    """A bar that fills as the error falls toward the goal, on a logarithmic scale."""
-    from tqdm import tqdm
-
-    layout = "{elapsed} |{bar:16}| {desc}"
-    interval = 0.1 if sys.stderr.isatty() else 10
-    with tqdm(
-        total=1,
-        bar_format=layout,
-        mininterval=interval,
-        miniters=0,
-        leave=False,
-        delay=0.01,
-        disable=quiet,
-    ) as bar:
-
-        def show(progress: tncompile.Progress) -> None:
-            parts, filled = [progress.stage], bar.n
-            if progress.depth is not None:
-                parts.append(f"depth {progress.depth}")
-            if progress.error is not None:
-                parts.append(f"error {progress.error:.2e}")
-                filled = min(math.log(max(progress.error, 1e-16)) / math.log(goal or 1e-12), 1)
-            bar.set_description_str(", ".join(parts), refresh=False)
-            bar.update(filled - bar.n)
-
-        yield show
-
-
-def _sweep(quiet: bool = False, **arguments: Any) -> int:
-    from tqdm import tqdm
-
-    interval = 0.1 if sys.stderr.isatty() else 10
-    layout = "{elapsed} |{bar:16}| {n}/{total} points{desc}"
-    with tqdm(
-        bar_format=layout, mininterval=interval, miniters=0, leave=False, delay=0.01, disable=quiet
-    ) as bar:
-
-        def show(progress: tncompile.SweepProgress) -> None:
-            if progress.note:
-                bar.write(f"tncompile: {progress.note}", file=sys.stderr)
-            bar.total = progress.points
-            bar.set_description_str(", waiting for a worker" * (progress.workers == 0), False)
-            bar.update(progress.finished - bar.n)
-
-        result = tncompile.sweep(**arguments, progress=show)
-    if not quiet:
-        print(result.summary(), file=sys.stderr)
-    for line in result.shortfalls():
-        print(f"tncompile: {line}", file=sys.stderr)
-    return 0 if result.met else 1
-
-
-def _run(command: str, arguments: dict[str, Any]) -> int:
-    from tncompile.workflows.results.summary import shortfall, summarise, summarise_inspection
-
-    if command == "inspect":
-        _print(summarise_inspection(tncompile.inspect(**arguments)) + "\n")
-        return 0
-    quiet = arguments.get("quiet", False)
-    if "times" in arguments and "output" not in arguments:
-        raise InputError("--times writes a file for each time, so give a folder with -o")
-    with _progress_bar(
-        arguments.get("error", None if "depth" in arguments else DEFAULT_ERROR), quiet
-    ) as progress:
-        result = getattr(tncompile, command.replace("-", "_"))(**arguments, progress=progress)
-    if command != "verify" and "output" not in arguments:
-        _print(result.to_qasm())
-    if not quiet:
-        print(summarise(result), file=sys.stderr)
-    if not result.met:
-        print(f"tncompile: {shortfall(result)}", file=sys.stderr)
-    return 0 if result.met else 1
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    arguments = vars(_parser().parse_args(argv))
-    with redirect_stderr(cast(TextIO, _Log(sys.stderr))):
-        return _status(arguments.pop("command"), arguments)
-
-
-def _status(command: str, arguments: dict[str, Any]) -> int:
-    try:
-        make_room()
-        return _sweep(**arguments) if command == "sweep" else _run(command, arguments)
-    except InputError as error:
-        message = str(error)
-    except MemoryError:
-        message = "out of memory; shorten the time, lower the depth or allow a larger error"
-    except OSError as error:
-        message = str(error)
-    except KeyboardInterrupt:
-        state = "run it again to resume" if command == "sweep" else "nothing was written"
-        print(f"tncompile: interrupted; {state}", file=sys.stderr)
-        return 130
-    print(f"tncompile: {message}", file=sys.stderr)
-    return 2
