@@ -44,8 +44,8 @@ def as_chain(schedule: Schedule, pairs: Iterable[tuple[int, ...]] = ()) -> Evolu
     return Evolution(layout, phase, chain)
 
 
-def arrange(hamiltonian: PauliSum, time: float, pairs: Iterable[tuple[int, ...]] = ()) -> Evolution:
+def arrange(hamiltonian: PauliSum, time: float) -> Evolution:
     """The same for the jobs that take nothing but chains."""
-    if evolution := as_chain(timed([hamiltonian], np.array([time])), pairs):
+    if evolution := as_chain(timed([hamiltonian], np.array([time]))):
         return evolution
     raise InputError("this needs a Hamiltonian that is an open chain of nearest neighbours")

@@ -95,6 +95,10 @@ class Chain:
         coefficients[:, 0, 1:] = (self.fields * shares[:, :1])[1:]
         return from_pauli_pairs(coefficients.reshape(-1, 16))
 
+    def strongest_bond(self) -> float:
+        """The greatest norm among the bond terms."""
+        return float(abs(np.linalg.eigvalsh(self.bond_terms())).max())
+
     def frustration(self) -> Array:
         """For each inner site, the norm of the commutator of the two bond terms that meet there."""
         terms = self.bond_terms()

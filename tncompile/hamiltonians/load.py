@@ -12,12 +12,12 @@ from tncompile.files import read_opening, read_text
 from tncompile.hamiltonians.formats import hdf5
 from tncompile.hamiltonians.formats.fcidump import is_fcidump, parse_fcidump
 from tncompile.hamiltonians.formats.json_document import from_containers, is_json, parse_json
-from tncompile.hamiltonians.formats.labels import ORDERS
 from tncompile.hamiltonians.formats.objects import class_names, from_object
 from tncompile.hamiltonians.formats.text import parse_text
 from tncompile.hamiltonians.lattices import Graph
 from tncompile.hamiltonians.models import MODELS, SPECIFICATION, build_model
 from tncompile.hamiltonians.pauli_sum import PauliSum, check_size
+from tncompile.options import CHOICES
 
 # The version line, or without it a statement that only OpenQASM has.
 QASM = re.compile(
@@ -66,7 +66,7 @@ def load_hamiltonian(
     `qubits` widens the register. `qubit_order` is the end of a dense label that is qubit 0, "left"
     or "right". `key` names a data set in an HDF5 file. A model with no size takes `device`.
     """
-    if qubit_order not in (None, *ORDERS):
+    if qubit_order not in (None, *CHOICES["qubit_order"]):
         raise InputError(f"--qubit-order must be left or right, not {qubit_order!r}")
     if not isinstance(key, str | None):
         raise InputError(f"--key must be the name of a data set, not {key!r}")

@@ -47,7 +47,7 @@ def squaring_cost(sites: int, bond: float, next_bond: float) -> tuple[float, flo
 
 def _first_step(chain: Chain, tolerance: float) -> tuple[Mpo, int]:
     """The MPO of a step 2⁻ᵏ that is short enough for the tolerance, and k."""
-    norm = float(np.abs(np.linalg.eigvalsh(chain.bond_terms())).max())
+    norm = chain.strongest_bond()
     guess = STEP_ERROR_CONSTANT * math.sqrt(chain.load()) * norm**3
     squarings = 0
     while (

@@ -25,7 +25,7 @@ def formula_within(chain: Chain, tolerance: float) -> tuple[Formula, float]:
     far off it is. Each stretch of the chain is taken to be as hard as the hardest."""
     window = chain.hardest_window(WINDOW)
     scale = math.sqrt(max((chain.sites - 3) / (WINDOW - 3), 1))
-    norm = float(abs(np.linalg.eigvalsh(chain.bond_terms())).max())
+    norm = chain.strongest_bond()
     least, hamiltonian = max(math.ceil(norm / LONGEST_STEP), 1), window.to_dense()
 
     def shortest(scheme: Scheme) -> tuple[Formula, float]:

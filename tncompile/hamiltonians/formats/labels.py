@@ -7,8 +7,6 @@ from dataclasses import replace
 from tncompile.errors import InputError
 from tncompile.hamiltonians.pauli_sum import PauliString, PauliSum, Term, check_size, collect
 
-ORDERS = ("left", "right")
-
 
 class DenseLabels:
     """The labels of one source: they share one length, and one end is qubit 0."""

@@ -15,8 +15,7 @@ import numpy as np
 from tncompile.errors import InputError
 from tncompile.hamiltonians.fermions import jordan_wigner
 from tncompile.hamiltonians.pauli_sum import LETTERS, PauliSum, Term, check_terms, collect, label
-
-PAULIS = np.array([[[1, 0], [0, 1]], [[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
+from tncompile.tensors.matrices import PAULIS
 
 
 def class_names(target: object) -> list[str]:
