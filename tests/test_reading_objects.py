@@ -200,7 +200,7 @@ def test_bad_fcidump_names_the_cause(old, new, message):
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyscf.tools", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[fcidump\]'"):
+    with pytest.raises(InputError, match=r'pip install "\.\[fcidump\]"'):
         load_hamiltonian(TWO_ORBITALS)
 
 

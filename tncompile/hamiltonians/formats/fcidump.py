@@ -91,7 +91,7 @@ def _tabulate(integrals: list[Integral], orbitals: int, source: str) -> dict[str
         from pyscf.tools import fcidump
     except ImportError:
         raise InputError(
-            f"{source}: reading FCIDUMP needs PySCF; install it with: pip install '.[fcidump]'"
+            f'{source}: reading FCIDUMP needs PySCF; install it with pip install ".[fcidump]"'
         ) from None
     lines = [f"{value!r} {' '.join(map(str, indices))}\n" for value, indices, _ in integrals]
     with tempfile.TemporaryDirectory() as folder:
