@@ -9,7 +9,6 @@ import tncompile
 from tncompile.cli.arguments import make_parser
 from tncompile.cli.streams import Log, job_bar, sweep_bar, write_out
 from tncompile.errors import InputError
-from tncompile.options import CHOICES as CHOICES
 from tncompile.options import DEFAULT_ERROR
 from tncompile.tensors.address_space import make_room
 
