@@ -1,18 +1,17 @@
 """Other libraries' operators, fermions, HDF5 and FCIDUMP, each against that library's matrix."""
 
 import sys
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from oracles import operator, site_ordered
+from oracles import PUBLIC_INPUTS, operator, site_ordered
 from qiskit.quantum_info import Pauli, SparseObservable, SparsePauliOp
 
 from tncompile import InputError
 from tncompile.hamiltonians.load import load_hamiltonian
 
-ANDERSON = Path(__file__).parents[2] / "shared" / "inputs" / "anderson_impurity_32orb.fcidump"
+ANDERSON = PUBLIC_INPUTS / "anderson_impurity_32orb.fcidump"
 TWO_ORBITALS = """ &FCI NORB=2,NELEC=2,MS2=0,
   ORBSYM=1,1,
  &END
@@ -201,7 +200,7 @@ def test_bad_fcidump_names_the_cause(old, new, message):
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyscf.tools", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[fcidump\]'"):
+    with pytest.raises(InputError, match=r'pip install "\.\[fcidump\]"'):
         load_hamiltonian(TWO_ORBITALS)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from tncompile.circuits.circuit import Circuit
 from tncompile.engines.choice import circuit_pair_plan
 from tncompile.engines.layerwise import LayerwiseEngine
-from tncompile.risks.certificate import EXACT_FLOOR, Certificate, Risks, rounding_error
+from tncompile.risks.certificate import EXACT_FLOOR, Certificate, Estimated, Risks, rounding_error
 from tncompile.targets.pairs import Pairs
 from tncompile.targets.state_evolution import PairSource
 from tncompile.targets.target import FINEST_TOLERANCE
@@ -33,11 +33,9 @@ def held_out_tolerance(error: float) -> float:
 def overlaps(
     pairs: Pairs, circuit: Circuit, tolerance: float, budget: Budget
 ) -> tuple[Array, float]:
-    """⟨φ|V|ψ⟩ for each pair, and the root mean square of what truncation did to V·ψ."""
+    """`PairPlan.overlaps`, on the cheapest plan."""
     plan = circuit_pair_plan(pairs, circuit, circuit.rank, budget.memory)
-    engine = plan.engine(pairs, circuit, tolerance)
-    found = engine.overlaps(circuit.blocks)
-    return found, engine.deviation if isinstance(engine, LayerwiseEngine) else 0.0
+    return plan.overlaps(pairs, circuit, tolerance)
 
 
 def infidelities(overlaps: Array) -> Array:
@@ -56,20 +54,12 @@ def mean_interval(samples: Array) -> tuple[float, float]:
 
 
 @dataclass(frozen=True)
-class Estimate(Certificate):
+class Estimate(Estimated):
     """The interval holds the error with `CONFIDENCE`. `risk` is the mean infidelity on the held-out
     states, and the true mean of their ensemble lies in `risk_interval`."""
 
     risk: float
     risk_interval: tuple[float, float]
-
-    @property
-    def kind(self) -> str:
-        return "estimate"
-
-    @property
-    def error(self) -> float:
-        return self.measured
 
     @property
     def at_floor(self) -> bool:

@@ -6,33 +6,21 @@ V is from U, and V^k is within k·θ of U^k.
 
 import math
 import numbers
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any
 
+from tncompile.angles import as_angle
 from tncompile.circuits.circuit import fuse, joined
 from tncompile.circuits.weyl import simplify
 from tncompile.errors import InputError, TooLargeError
 from tncompile.options import Options
-from tncompile.risks.certificate import Certificate
+from tncompile.risks.certificate import Certificate, Estimated
 from tncompile.tensors.machine import own_machine
 from tncompile.workflows.job import Candidate, total_error
 from tncompile.workflows.long_times import MAX_BLOCKS
 from tncompile.workflows.results.evidence import Findings, Settled, error_figures
 from tncompile.workflows.results.result import Result
 from tncompile.workflows.rewrite import exported
-
-
-@dataclass(frozen=True)
-class _Estimated(Certificate):
-    """An interval that is only as sure as the estimate that it came from."""
-
-    @property
-    def kind(self) -> str:
-        return "estimate"
-
-    @property
-    def error(self) -> float:
-        return self.measured
 
 
 def _repeated(result: Result, count: int) -> Candidate:
@@ -45,7 +33,7 @@ def _repeated(result: Result, count: int) -> Candidate:
         )
     parts = [once.inverse() if count < 0 else once] * abs(count)
     circuit = simplify(joined(parts))[0] if parts else fuse(once.sites, [])
-    angle = math.asin(math.sqrt(min(result.error + result.error_uncertainty, 1)))
+    angle = as_angle(result.error + result.error_uncertainty)
     options = Options(gate=result.options["gate"], basis=result.options["basis"])
     return exported(circuit, options, abs(count) * angle, count * result.global_phase)
 
@@ -56,7 +44,7 @@ def _certificate(result: Result, count: int, bound: Certificate) -> Certificate:
     # An inverse keeps the figure. Repeats may cancel, so their error can be as low as zero.
     if result.error_kind == "estimate":
         middle = result.error if count == -1 else bound.upper / 2
-        return _Estimated(middle, max(bound.upper - middle, result.error_uncertainty), bound.phase)
+        return Estimated(middle, max(bound.upper - middle, result.error_uncertainty), bound.phase)
     if count == -1:
         spread = max(bound.upper - result.error, result.error_uncertainty)
         return Certificate(result.error, spread, bound.phase)
