@@ -21,7 +21,7 @@ from tncompile.hamiltonians.load import load_hamiltonian
 from tncompile.optimize.metric import FisherMetric
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.mpo import from_dense
-from tncompile.workflows.fit import cost_and_gradient
+from tncompile.workflows.fitting.fit import cost_and_gradient
 
 
 def random_ansatz(random, sites, layers, count):

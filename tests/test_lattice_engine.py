@@ -17,7 +17,7 @@ from tncompile.risks.averages import mismatch_risks
 from tncompile.risks.echo import echoes
 from tncompile.tensors.matrices import evolve, kron
 from tncompile.tensors.pepo import from_blocks, neighbours_of
-from tncompile.workflows.fit import cost_and_gradient
+from tncompile.workflows.fitting.fit import cost_and_gradient
 
 TREE = [(0, 1), (2, 3), (1, 2), (3, 5), (1, 4)]
 RING = [(0, 1), (2, 3), (1, 2), (0, 3), (3, 4)]

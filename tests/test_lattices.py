@@ -1,11 +1,9 @@
 """Jobs on lattices, against SciPy and the files as Qiskit loads them."""
 
-from pathlib import Path
-
 import lattice_patches
 import numpy as np
 import pytest
-from oracles import error_between, evolution, load, operator
+from oracles import PUBLIC_INPUTS, error_between, evolution, load, operator
 from qiskit import QuantumCircuit
 from qiskit.quantum_info import Operator
 
@@ -14,7 +12,6 @@ from tncompile.circuits.grid import Grid
 from tncompile.risks import on_lattice
 from tncompile.workflows import lattices
 
-INPUTS = Path(__file__).parents[2] / "shared/inputs"
 EDGES = Grid.in_rows((2, 3)).edges
 ISING, XY = ({"ZZ": 1}, {"X": 0.9, "Z": 0.3}), ({"XX": 1, "YY": 1}, {"Z": 0.5})
 
@@ -157,8 +154,8 @@ def test_inspect_forecasts_a_lattice():
     assert (found.fits, found.train, found.slices) == (True, "lattice", 1)
 
 
-@pytest.mark.skipif(not INPUTS.exists(), reason="the public inputs are absent")
+@pytest.mark.skipif(not PUBLIC_INPUTS.exists(), reason="the public inputs are absent")
 def test_commuting_terms_on_a_chip_take_three_layers():
-    file = INPUTS / "qopt_ising_125.csv.txt"
+    file = PUBLIC_INPUTS / "qopt_ising_125.csv.txt"
     result = tncompile.compile(file, 1, error=1e-11, gate="rzz", qubit_order="right")
     assert (result.two_qubit_depth, result.met, result.error_kind) == (3, True, "exact")

@@ -24,7 +24,7 @@ from tncompile.targets.target import Target
 from tncompile.tensors import bulk
 from tncompile.tensors.mpo import distance
 from tncompile.workflows import strategy
-from tncompile.workflows.fit import cost_and_gradient, cost_for
+from tncompile.workflows.fitting.fit import cost_and_gradient, cost_for
 from tncompile.workflows.job import Job
 from tncompile.workflows.problem import read_problem
 from tncompile.workflows.slicing import deep_fit
@@ -91,7 +91,7 @@ def test_slices_are_judged_whole_where_that_is_affordable(sliced):
 
 
 def test_slices_are_trained_and_judged_on_states(monkeypatch):
-    monkeypatch.setattr("tncompile.workflows.long_times.planned_slices", lambda *_: 2)
+    monkeypatch.setattr("tncompile.workflows.slicing.long_times.planned_slices", lambda *_: 2)
     result = tncompile.compile(
         ising(5), 1.5, error=0.01, gate="rzz", train="product", certify="product"
     )

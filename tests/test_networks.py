@@ -261,7 +261,9 @@ def test_the_worst_case_can_be_lowered(monkeypatch):
 
 def test_a_refusal_names_a_time_that_fits(monkeypatch):
     monkeypatch.setattr("tncompile.tensors.machine.available_memory", lambda: 2e8)
-    monkeypatch.setattr("tncompile.workflows.long_times.LEAST_ANGLE", 100)  # no slice will do
+    monkeypatch.setattr(
+        "tncompile.workflows.slicing.long_times.LEAST_ANGLE", 100
+    )  # no slice will do
     with pytest.raises(tncompile.TooLargeError, match="longest time that fits") as refusal:
         tncompile.compile(ring(40), 10)
     longest = float(str(refusal.value).split("about ")[-1].split(",")[0])

@@ -8,7 +8,7 @@ import tncompile
 from tncompile.engines.choice import _rank_two, _sideways, _vectors, _wide
 from tncompile.engines.costs import GlobalCost, LocalCost
 from tncompile.engines.layerwise import LayerwiseEngine
-from tncompile.workflows.fit import cost_and_gradient
+from tncompile.workflows.fitting.fit import cost_and_gradient
 
 
 def random_pairs(sites, ensemble, **settings):

@@ -10,7 +10,7 @@ import scipy.sparse
 from tncompile.circuits.circuit import Circuit
 from tncompile.hamiltonians.chain import repeat_middle
 from tncompile.hamiltonians.ordering import Edge
-from tncompile.tensors.matrices import SWAP, Array
+from tncompile.tensors.matrices import Array, swapped
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,4 +100,4 @@ class Grid:
 
 def _turned(blocks: Array, pairs: Array) -> Array:
     """With the sites exchanged in those blocks whose pair runs downward."""
-    return np.where((pairs[:, 0] > pairs[:, 1])[:, None, None], SWAP @ blocks @ SWAP, blocks)
+    return np.where((pairs[:, 0] > pairs[:, 1])[:, None, None], swapped(blocks), blocks)

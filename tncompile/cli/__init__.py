@@ -1,5 +1,7 @@
 """The command line: arguments in, one call, text out."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr
@@ -46,6 +48,7 @@ def _run(command: str, arguments: dict[str, Any]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    atexit.register(gc.freeze)  # or the libraries' objects are searched for cycles on the way out
     arguments = vars(make_parser().parse_args(argv))
     with redirect_stderr(cast(TextIO, Log(sys.stderr))):
         return _status(arguments.pop("command"), arguments)

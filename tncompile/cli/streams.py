@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
@@ -44,6 +45,7 @@ def write_out(text: str) -> None:
 def _bar(text: str, quiet: bool, total: int | None = None) -> Any:
     from tqdm import tqdm
 
+    tqdm.set_lock(threading.RLock())  # its own lock starts a helper process
     return tqdm(
         total=total,
         bar_format="{elapsed} |{bar:16}| " + text,

@@ -1,6 +1,7 @@
 """The error of a circuit on a lattice: converged in the bond, and checked by another method."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
@@ -83,7 +84,7 @@ class LatticeJudge:
 
     def __init__(self, target: LatticeTarget) -> None:
         self._target, self._lattice = target, target.system
-        self._finest, self._norms = FINEST, dict[object, LogOverlap]()
+        self._norms: dict[object, LogOverlap] = {}
 
     def _read_part(self, part: Lattice, circuit: Circuit, tolerance: float) -> _Reading:
         target = self._target.on(part)
@@ -134,30 +135,38 @@ class LatticeJudge:
     def prepare(self, error: float) -> None:
         """Networks are built when they are first needed."""
 
+    def _first(self, circuit: Circuit, tolerance: float) -> tuple[float, _Reading]:
+        """A coarse reading, or a coarser one if the bonds are too large even for that."""
+        for factor in 1, COARSER:
+            with suppress(TooLargeError):
+                return factor * tolerance, self._read(circuit, factor * tolerance, COARSE_SIDE)
+        return COARSER**2 * tolerance, self._read(circuit, COARSER**2 * tolerance, COARSE_SIDE)
+
+    def _converged(
+        self, circuit: Circuit, expected: float, rounding: float
+    ) -> tuple[float, _Reading, _Reading]:
+        """The finest tolerance that it took or that fits, its reading, and the one before."""
+
+        def needed(cost: float) -> float:
+            return lattice_tolerance(min(cost, MAX_SITE_COST * circuit.sites))
+
+        (tolerance, reading), last = self._first(circuit, COARSER * needed(expected)), None
+        finer = tolerance / COARSER
+        with suppress(TooLargeError):
+            while finer < tolerance:
+                side = FINE_SIDE if reading.cost < 1 else COARSE_SIDE
+                last, reading, tolerance = reading, self._read(circuit, finer, side), finer
+                change, wanted = abs(reading.cost - last.cost), needed(reading.cost)
+                steady = change <= CONVERGED / 2 * reading.cost + rounding
+                if (steady and tolerance <= 2 * wanted) or tolerance < wanted / COARSER:
+                    break
+                finer = max(min(tolerance / 2, wanted), tolerance / 16, FINEST)
+        return tolerance, reading, last or self._read(circuit, COARSER * tolerance, COARSE_SIDE)
+
     def certify(self, circuit: Circuit, expected_error: float) -> LatticeCertificate:
         """Measure with ever larger bonds, until that changes little."""
         rounding = 10 * rounding_error(circuit.sites, len(circuit.blocks))
-        most = MAX_SITE_COST * circuit.sites
-        tolerance = max(lattice_tolerance(min(expected_error, most)), self._finest)
-        last, reading = None, self._read(circuit, COARSER * tolerance, COARSE_SIDE)
-        while True:
-            try:
-                side = FINE_SIDE if reading.cost < 1 else COARSE_SIDE
-                last, reading = reading, self._read(circuit, tolerance, side)
-            except TooLargeError:
-                self._finest = 2 * tolerance
-                if last is None:
-                    tolerance *= COARSER
-                    last = self._read(circuit, COARSER * tolerance, COARSE_SIDE)
-                break
-            change, needed = (
-                abs(reading.cost - last.cost),
-                lattice_tolerance(min(reading.cost, most)),
-            )
-            settled = tolerance <= 2 * needed and change <= CONVERGED / 2 * reading.cost + rounding
-            if settled or tolerance <= self._finest or tolerance < needed / COARSER:
-                break
-            tolerance = max(min(tolerance / 2, needed), tolerance / 64, self._finest)
+        tolerance, reading, last = self._converged(circuit, expected_error, rounding)
         cost = max(reading.cost, 0)
         doubt = abs(reading.cost - last.cost) + LOOP_DOUBT * abs(reading.loops) + rounding
         doubt += LEAST_DOUBT * cost + reading.discarded + circuit.sites * reading.unrest**2

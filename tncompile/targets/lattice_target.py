@@ -6,9 +6,10 @@ from collections.abc import Callable
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.formulas import Formula, Scheme
 from tncompile.circuits.lattice import Lattice
+from tncompile.errors import TooLargeError
 from tncompile.targets.target import fitting_tolerance
 from tncompile.tensors.machine import Budget
-from tncompile.tensors.pepo import Pepo, from_blocks
+from tncompile.tensors.pepo import TOO_ENTANGLED, Pepo, from_blocks
 
 STEP_SHARE = 0.25  # of a tolerance, for the product formula that stands in for the evolution
 MAX_ENTRIES, COPIES = 2**20, 4  # on a site; and how many networks are held at once
@@ -30,6 +31,7 @@ class LatticeTarget:
     ) -> None:
         self.system, self.budget, self._reference, self._share = system, budget, reference, share
         self._built: dict[float, Pepo] = {}
+        self._too_fine = 0.0  # the widest tolerance that has failed
         self._parts: dict[Lattice, LatticeTarget] = {system: self}
 
     def on(self, part: Lattice) -> LatticeTarget:
@@ -52,8 +54,16 @@ class LatticeTarget:
         return circuit
 
     def _at(self, tolerance: float) -> Pepo:
+        if tolerance <= self._too_fine:
+            raise TooLargeError(TOO_ENTANGLED)
         if tolerance not in self._built:
-            self._built[tolerance] = circuit_pepo(self.circuit(tolerance), tolerance, self.budget)
+            try:
+                self._built[tolerance] = circuit_pepo(
+                    self.circuit(tolerance), tolerance, self.budget
+                )
+            except TooLargeError:
+                self._too_fine = tolerance
+                raise
         return self._built[tolerance]
 
     def fine(self, tolerance: float) -> Pepo:

@@ -124,6 +124,8 @@ def _read_state(given: Any, name: str) -> Mps:
     check_size(len(given), f"{name}: ")
     state = Mpo(tuple(_site_tensors(given, name)))
     _check_norm(abs(overlap(state, state)) ** 0.5, name)
+    if state.bond_dimension == 1:
+        return Mpo(tuple(it / np.linalg.norm(it) for it in state.tensors))
     return Mpo(compress(state, ROUNDING).tensors)
 
 

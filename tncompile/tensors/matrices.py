@@ -38,9 +38,9 @@ def pauli_rows(*labels: str) -> Array:
     return rows
 
 
-def swapped(block: Array) -> Array:
-    """The same gate with its two qubits listed the other way round."""
-    return block.reshape(2, 2, 2, 2).transpose(1, 0, 3, 2).reshape(4, 4)
+def swapped(blocks: Array) -> Array:
+    """The same gates with their two qubits listed the other way round."""
+    return blocks.reshape(-1, 2, 2, 2, 2).transpose(0, 2, 1, 4, 3).reshape(blocks.shape)
 
 
 def realigned(blocks: Array) -> Array:

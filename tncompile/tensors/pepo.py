@@ -16,6 +16,10 @@ from tncompile.tensors.matrices import Array, dagger
 from tncompile.tensors.truncation import truncated_svd
 
 Neighbours = Sequence[Sequence[int]]
+TOO_ENTANGLED = (
+    "the evolution is too entangled for a tensor network on its lattice; shorten the time or the "
+    "circuit, or allow a larger error"
+)
 ROUNDING_WEIGHT = 1e-15  # Gram matrices resolve no less
 EARLY_SHARE = 0.1  # of a bond's weight, for each gate: what is cut early might have grown
 
@@ -129,5 +133,5 @@ def from_blocks(sites: int, pairs: Array, blocks: Array, tolerance: float, most:
         growing.apply(first, second, block, share * weight)
         entries = max(growing.tensors[first].size, growing.tensors[second].size)
         if max(entries, 4 * len(growing.values[first, second]) ** 3) > most:
-            raise TooLargeError("the operator is too entangled for a tensor network on its graph")
+            raise TooLargeError(TOO_ENTANGLED)
     return growing.finished()

@@ -10,14 +10,14 @@ from tncompile.circuits.network_starts import fields_circuit
 from tncompile.circuits.routing import FRAMES, WINDOWS, routing_kinds
 from tncompile.hamiltonians.chain import Chain
 from tncompile.workflows.baseline import Baseline
-from tncompile.workflows.fit import cost_of, error_of
+from tncompile.workflows.fitting.fit import cost_of, error_of
+from tncompile.workflows.fitting.lattice_search import LatticeSearch
 from tncompile.workflows.fitting.loosen import loosened, shallowest_loosened
+from tncompile.workflows.fitting.search import Search
 from tncompile.workflows.fitting.tune import Tuner
 from tncompile.workflows.job import Candidate, Job
-from tncompile.workflows.lattice_search import LatticeSearch
 from tncompile.workflows.lattices import confirmed
 from tncompile.workflows.methods import choose_methods, loosen_if_dear
-from tncompile.workflows.search import Search
 
 CHAIN_GAIN, NETWORK_GAIN = 1e-3, 0.2  # a fit's usual error beside the best formula's at its depth
 DEEP_ERROR = 1e-5  # below it, a network may need another judge than the default error does
@@ -123,8 +123,7 @@ def _winner(job: Job, baseline: Baseline) -> Candidate:
     if options.gate_error:
         expected = error or min(options.gate_error * job.system.sites / 4, 0.1)
     else:
-        gain = NETWORK_GAIN if isinstance(job.system, Network) else CHAIN_GAIN
-        gain = NETWORK_GAIN if options.state else gain
+        gain = NETWORK_GAIN if isinstance(job.system, Network) or options.state else CHAIN_GAIN
         expected = max(error or 0, within_depth * (gain if fitting else 1))
         if job.lead and not error:
             expected = min(error_of(LEAD_RISE * cost_of(job.lead.error)), within_depth)

@@ -19,11 +19,12 @@ from tncompile.hamiltonians.schedule import load_parts, needs_time, timed
 from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.targets.forecast import Forecast
 from tncompile.tensors.machine import own_machine
-from tncompile.workflows.lattices import TOO_FAR, as_lattice, slice_of_lattice
-from tncompile.workflows.long_times import planned_slices, slice_forecast
+from tncompile.tensors.pepo import TOO_ENTANGLED
+from tncompile.workflows.fitting.rehearsal import MAX_DEPTH
+from tncompile.workflows.lattices import as_lattice, slice_of_lattice
 from tncompile.workflows.methods import default_method, furthest_reach, refusal, state_forecast
 from tncompile.workflows.problem import Problem, from_schedule, is_hamiltonian, read_problem
-from tncompile.workflows.rehearsal import MAX_DEPTH
+from tncompile.workflows.slicing.long_times import planned_slices, slice_forecast
 from tncompile.workflows.start import read_start, state_name
 
 ALIKE_SITES = 18  # a longer brickwork needs no fewer states than its first stretch does
@@ -145,7 +146,7 @@ def inspect(
         if lattice := as_lattice(system, options, budget):
             expected = slice_of_lattice(lattice, count, options)
             if expected.memory > budget.memory:
-                return replace(found, fits=False, obstacle=TOO_FAR)
+                return replace(found, fits=False, obstacle=TOO_ENTANGLED)
             train = "lattice"
         elif count > 1:
             train, expected = "slices", slice_forecast(system, count, budget)

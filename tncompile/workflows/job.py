@@ -17,12 +17,12 @@ from tncompile.risks.on_operator import OperatorJudge
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.matrices import Array
-from tncompile.workflows.fit import Training
+from tncompile.workflows.fitting.fit import Training
 from tncompile.workflows.results.record import Log
 
 if TYPE_CHECKING:
     from tncompile.workflows.fitting.attempt import Attempts
-    from tncompile.workflows.race import Lead
+    from tncompile.workflows.fitting.race import Lead
 
 
 def total_error(error: float, gates: int, gate_error: float) -> float:

@@ -16,12 +16,12 @@ from tncompile.circuits.slicing import one_slice
 from tncompile.errors import InputError, TooLargeError
 from tncompile.hamiltonians.chain import Chain
 from tncompile.options import DEFAULT_ERROR, Options
-from tncompile.risks.on_lattice import LatticeJudge, lattice_tolerance
+from tncompile.risks.on_lattice import FINE_SIDE, LatticeJudge, lattice_tolerance
 from tncompile.targets.forecast import HOPELESS, Forecast
 from tncompile.targets.lattice_target import COPIES, LatticeTarget
 from tncompile.targets.states import MAX_VECTOR_QUBITS
 from tncompile.tensors.machine import NOMINAL_RATE, Budget
-from tncompile.tensors.pepo import from_blocks
+from tncompile.tensors.pepo import TOO_ENTANGLED, from_blocks
 from tncompile.workflows.estimates import Estimates, estimates_for
 from tncompile.workflows.job import Candidate, Job
 
@@ -35,10 +35,6 @@ REFERENCE_GATES = 3  # of the formula that stands in for a target, over the prob
 FOLDED_SITES = 400  # in all the grids that stand for a large one
 WHOLE_SECONDS, SLICE_SECONDS = 0.4, 0.15  # nominal, for each site of a target
 MAX_SLICES = 100
-TOO_FAR = (
-    "the target is too entangled for a tensor network on its lattice; shorten the time or the "
-    "circuit, or allow a larger error"
-)
 GATE_WORK, ENTRY_WORK = 2e6, 8  # multiply-adds: for a gate, and for each entry and bond value
 
 
@@ -119,7 +115,11 @@ def _probe(patch: Lattice) -> Circuit:
 
 def _forecast(lattice: Lattice, error: float) -> Forecast:
     patch = lattice.hardest_window(PROBE_SITES)
-    sites = lattice.sites if lattice.folded(8, 8) is None else min(lattice.sites, FOLDED_SITES)
+    sites = (
+        lattice.sites
+        if lattice.folded(FINE_SIDE, FINE_SIDE) is None
+        else min(lattice.sites, FOLDED_SITES)
+    )
     tolerance = lattice_tolerance(error) * math.sqrt(patch.sites / lattice.sites)
     circuit = _probe(patch)
     try:
@@ -161,7 +161,7 @@ def lattice_slices(lattice: Lattice, most: int, options: Options, budget: Budget
 def on_lattice(job: Job, lattice: Lattice, error: float) -> None:
     """Move the job to the lattice, or refuse it."""
     if lattice_forecast(lattice, error).memory > job.budget.memory:
-        raise TooLargeError(TOO_FAR)
+        raise TooLargeError(TOO_ENTANGLED)
     job.training = lattice_target(lattice, job.options, job.budget)
     job.judge = LatticeJudge(job.training)
 

@@ -18,7 +18,7 @@ from tncompile.targets.start_target import StartTarget
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.mpo import compress
 from tncompile.tensors.mps import Mps
-from tncompile.workflows.fit import Fit, error_of
+from tncompile.workflows.fitting.fit import Fit, error_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.rewrite import on_edges
 from tncompile.workflows.start import Start, zeros

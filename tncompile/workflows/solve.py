@@ -11,12 +11,12 @@ from tncompile.options import Options
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.mps import Mps
+from tncompile.workflows.fitting.race import Lead
 from tncompile.workflows.fitting.worst_case import dense_target
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.preparation import preparation, with_preparation
 from tncompile.workflows.problem import Problem
-from tncompile.workflows.race import Lead
 from tncompile.workflows.results.outcome import outcome
 from tncompile.workflows.results.record import Log
 from tncompile.workflows.results.result import Result

@@ -10,15 +10,15 @@ from tncompile.errors import TooLargeError
 from tncompile.options import DEFAULT_ERROR, Options
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.contest import best_circuit, best_of
+from tncompile.workflows.fitting.rehearsal import MAX_DEPTH
 from tncompile.workflows.fitting.worst_case import MAX_QUBITS, dense_target, flattened
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.lattices import confirmed, has_vectors
-from tncompile.workflows.long_times import choose_slices, slice_count
 from tncompile.workflows.methods import choose_methods
-from tncompile.workflows.rehearsal import MAX_DEPTH
 from tncompile.workflows.results.outcome import baseline_figures, sliced_figures
 from tncompile.workflows.results.result import BaselineFigures
 from tncompile.workflows.rewrite import TOO_ENTANGLED
+from tncompile.workflows.slicing.long_times import choose_slices, slice_count
 from tncompile.workflows.slicing.slices import Slices, goes_by_bounds
 
 FLOOR_ERROR = 1e-7  # a bound above it is wide for another reason than rounding

@@ -18,7 +18,7 @@ from tncompile.optimize.descent import Descent
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
 from tncompile.tensors.matrices import Array
-from tncompile.workflows.fit import error_of
+from tncompile.workflows.fitting.fit import error_of
 from tncompile.workflows.job import Job
 
 NARROWEST, WIDEST, MOST_SITES = 10, 12, 16  # of a window, and of a network without any

@@ -8,11 +8,11 @@ from tncompile.circuits.network import Network
 from tncompile.circuits.starts import Shape
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
-from tncompile.workflows.fit import LEAST_ERROR, Fit, cost_for, cost_of, error_of
 from tncompile.workflows.fitting.carry import SCREENING_ITERATIONS, SHORT_MARGIN, Carrier
+from tncompile.workflows.fitting.fit import LEAST_ERROR, Fit, cost_for, cost_of, error_of
+from tncompile.workflows.fitting.race import Entrant, Lead, Race
+from tncompile.workflows.fitting.rehearsal import LONG_SITES, SHORT_SITES, Rehearsal
 from tncompile.workflows.job import Candidate, Job
-from tncompile.workflows.race import Entrant, Lead, Race
-from tncompile.workflows.rehearsal import LONG_SITES, SHORT_SITES, Rehearsal
 
 AIM = 0.988  # of the goal: the certificate's uncertainty must fit in as well
 # How far above the goal the leader may be for the next heat to be worth running.

@@ -14,10 +14,15 @@ from tncompile.engines.vectors import VectorEngine
 from tncompile.targets.target import Target
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
-from tncompile.workflows.fit import MAX_ITERATIONS, Fit, Training, cost_of, error_of
+from tncompile.workflows.fitting.fit import MAX_ITERATIONS, Fit, Training, cost_of, error_of
+from tncompile.workflows.fitting.race import Entrant
+from tncompile.workflows.fitting.rehearsal import (
+    MAX_SECONDS_PER_SITE,
+    Rehearsal,
+    Structure,
+    step_seconds,
+)
 from tncompile.workflows.job import Job
-from tncompile.workflows.race import Entrant
-from tncompile.workflows.rehearsal import MAX_SECONDS_PER_SITE, Rehearsal, Structure, step_seconds
 
 SHORT_MARGIN = 2  # the short fit goes this far below the goal, as its iterations are cheap
 POLISH_SECONDS_PER_SITE = 1.0  # nominal

@@ -9,8 +9,8 @@ from tncompile.circuits.weyl import simplify
 from tncompile.engines.vectors import VectorEngine
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
-from tncompile.workflows.fit import Fit, cost_of, error_of
 from tncompile.workflows.fitting.angle_fit import Tuned
+from tncompile.workflows.fitting.fit import Fit, cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 
 SECONDS, LEAST_ITERATIONS, MOST_ITERATIONS = 40, 100, 600  # nominal, for one fit

@@ -11,8 +11,8 @@ from tncompile.circuits.network import Network
 from tncompile.circuits.routing import Routing, whole_routings
 from tncompile.circuits.weyl import native_depth
 from tncompile.tensors.matrices import Array
-from tncompile.workflows.fit import cost_of, error_of
 from tncompile.workflows.fitting.angle_fit import AngleFitter, Tuned
+from tncompile.workflows.fitting.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 
 MAX_PASSES = 100

@@ -11,7 +11,7 @@ from tncompile.optimize.descent import Descent
 from tncompile.targets.target import Target
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.matrices import Array
-from tncompile.workflows.fit import Training, cost_and_gradient, inverse_metric
+from tncompile.workflows.fitting.fit import Training, cost_and_gradient, inverse_metric
 from tncompile.workflows.job import Candidate, Job
 
 MAX_QUBITS = 8

@@ -7,11 +7,11 @@ import numpy as np
 from tncompile.errors import TooLargeError
 from tncompile.hamiltonians.chain import Chain
 from tncompile.options import DEFAULT_ERROR
-from tncompile.workflows.fit import LEAST_ERROR, cost_of
 from tncompile.workflows.fitting.attempt import Attempts, Fitted
+from tncompile.workflows.fitting.fit import LEAST_ERROR, cost_of
 from tncompile.workflows.fitting.prune import prune
+from tncompile.workflows.fitting.rehearsal import MAX_DEPTH
 from tncompile.workflows.job import Job
-from tncompile.workflows.rehearsal import MAX_DEPTH
 
 GUESS_SIZE = 0.15
 PATIENCE, GAIN = 3, 0.9  # the search ends after so many depths that do not lower the error to this

@@ -18,7 +18,7 @@ from tncompile.options import Options, evolution_time, real, whole
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget, own_machine
 from tncompile.workflows.baseline import Baseline
-from tncompile.workflows.fit import LEAST_ERROR, Fit, error_of
+from tncompile.workflows.fitting.fit import LEAST_ERROR, Fit, error_of
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.results.command import command_line

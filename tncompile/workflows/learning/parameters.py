@@ -21,7 +21,7 @@ from tncompile.hamiltonians.pauli_sum import PauliString, label
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.states import States
 from tncompile.tensors.matrices import Array
-from tncompile.workflows.fit import Fit, damping_at, error_of
+from tncompile.workflows.fitting.fit import Fit, damping_at, error_of
 from tncompile.workflows.job import Job
 
 MAX_PARAMETERS = 6000

@@ -17,10 +17,10 @@ from tncompile.options import Options
 from tncompile.risks.certificate import Certificate, Estimated
 from tncompile.tensors.machine import own_machine
 from tncompile.workflows.job import Candidate, total_error
-from tncompile.workflows.long_times import MAX_BLOCKS
 from tncompile.workflows.results.evidence import Findings, Settled, error_figures
 from tncompile.workflows.results.result import Result
 from tncompile.workflows.rewrite import exported
+from tncompile.workflows.slicing.long_times import MAX_BLOCKS
 
 
 def _repeated(result: Result, count: int) -> Candidate:

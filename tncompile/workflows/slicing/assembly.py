@@ -14,7 +14,7 @@ from tncompile.circuits.circuit import Circuit, joined
 from tncompile.circuits.framed import Framed
 from tncompile.circuits.weyl import native_size, simplify
 from tncompile.workflows.job import Candidate
-from tncompile.workflows.long_times import check_blocks
+from tncompile.workflows.slicing.long_times import check_blocks
 
 COHERENCE = 1.15  # how far the whole's error usually is above the sum of the slices'
 

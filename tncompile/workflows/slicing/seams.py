@@ -7,10 +7,10 @@ from dataclasses import replace
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.framed import Framed
-from tncompile.workflows.fit import Fit, cost_of, error_of
 from tncompile.workflows.fitting.attempt import Attempts, Fitted
+from tncompile.workflows.fitting.fit import Fit, cost_of, error_of
+from tncompile.workflows.fitting.rehearsal import MAX_SECONDS_PER_SITE
 from tncompile.workflows.job import Job
-from tncompile.workflows.rehearsal import MAX_SECONDS_PER_SITE
 from tncompile.workflows.slicing.assembly import Assembly
 
 LAYERS, ITERATIONS = 2, 150

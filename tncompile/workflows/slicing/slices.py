@@ -13,7 +13,7 @@ from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.target import Target
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.contest import best_circuit
-from tncompile.workflows.fit import cost_of
+from tncompile.workflows.fitting.fit import cost_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.rewrite import exported, given_circuit

@@ -18,7 +18,7 @@ from tncompile.circuits.template import Template
 from tncompile.engines.lattice import LatticeEngine
 from tncompile.targets.lattice_target import LatticeTarget
 from tncompile.tensors.machine import NOMINAL_RATE
-from tncompile.workflows.fit import Fit, cost_of, error_of
+from tncompile.workflows.fitting.fit import Fit, cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 
 PATCH_SITES, WHOLE_SITES = 12, 20  # up to the second, starts are raced on the lattice itself
@@ -230,9 +230,11 @@ class LatticeSearch:
         return None
 
     def lowest(self, error: float | None, to_beat: float) -> Candidate | None:
-        """The fit at the greatest depth."""
+        """The fit at the greatest depth, unless a shallower one meets the error."""
         if not self._recipes:
             return None
+        if error and (found := self.shallowest(error)):
+            return found
         if self._forecast(depth := self.deepest) > 2 * self._hope * cost_of(to_beat):
             return None
         self._explore(depth, math.inf)

@@ -11,9 +11,9 @@ from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.network import Network, System
 from tncompile.circuits.starts import Recipe, Shape, formula_recipes
-from tncompile.workflows.fit import Fit, cost_for, error_of
+from tncompile.workflows.fitting.fit import Fit, cost_for, error_of
+from tncompile.workflows.fitting.rehearsal import Rehearsal
 from tncompile.workflows.job import Job
-from tncompile.workflows.rehearsal import Rehearsal
 
 # Iterations after which the field is cut, and how far behind the leader an entrant may then be.
 # Basins show only after 25 to 50 iterations.

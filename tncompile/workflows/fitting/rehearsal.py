@@ -23,7 +23,7 @@ from tncompile.targets.target import Target
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
 from tncompile.tensors.mpo import compress
-from tncompile.workflows.fit import Training
+from tncompile.workflows.fitting.fit import Training
 from tncompile.workflows.job import Job
 
 SHORT_SITES = 10  # on 8, starts finish in another order than on a long chain

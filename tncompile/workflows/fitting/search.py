@@ -2,11 +2,11 @@
 
 import math
 
-from tncompile.workflows.fit import cost_of
 from tncompile.workflows.fitting.attempt import Attempts, Fitted
+from tncompile.workflows.fitting.fit import cost_of
 from tncompile.workflows.fitting.prune import prune
+from tncompile.workflows.fitting.rehearsal import MAX_DEPTH
 from tncompile.workflows.job import Candidate, Job
-from tncompile.workflows.rehearsal import MAX_DEPTH
 
 # About the most by which log f falls with one more layer of each gate.
 STEEPEST = {"su4": 4.0, "cz": 1.3, "rzz": 1.8}
