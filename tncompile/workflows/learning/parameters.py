@@ -28,6 +28,7 @@ MAX_PARAMETERS = 6000
 MAX_STEPS = 64
 METRIC_STATES = 4  # are enough to precondition
 SETTLED = 1e-5  # radians: the formula has converged once twice the steps move no angle by more
+SMALL_STEP, MAX_ITERATIONS = 0.02, 1000
 GOOD_COST = 1e-3  # per site; above it, other starts are tried
 RESTARTS, RESTART_ITERATIONS = 8, 60
 
@@ -94,10 +95,20 @@ def _fit(job: Job, template: Template, expected: float) -> Fit[Template]:
     return Fit(job.training, template, expected, preconditioner)
 
 
-def _run(job: Job, fit: Fit[Template], iterations: int = 1000) -> str:
+def _run(job: Job, fit: Fit[Template], iterations: int = MAX_ITERATIONS) -> str:
     return fit.run(
         0, iterations=iterations, watch=lambda it: job.tell("fitting", None, error_of(it.cost))
     )
+
+
+def _refine(job: Job, fit: Fit[Template]) -> None:
+    """Stop once a step is small beside the whole move, which a finer formula will correct."""
+    start = last = fit.ansatz.values
+    while _run(job, fit, fit.iterations + 1) == "iteration limit":
+        step, whole = (abs(fit.ansatz.values - it).max() for it in (last, start))
+        if step < max(SMALL_STEP * whole, SETTLED / 100) or fit.iterations >= MAX_ITERATIONS:
+            return
+        last = fit.ansatz.values
 
 
 def fit_parameters(
@@ -144,7 +155,7 @@ def fit_coefficients(
         if steps == 1:
             fit, _ = fit_parameters(job, finer, spreads)
             continue
-        _run(job, fit := _fit(job, finer, max(error_of(cost) / 100, 1e-12)))
+        _refine(job, fit := _fit(job, finer, max(error_of(cost) / 100, 1e-12)))
         # What a wrong list of terms leaves of the cost also limits how well the angles are known.
         if abs(fit.ansatz.values - angles).max() <= max(
             SETTLED, 0.03 * math.sqrt(fit.cost / terms.qubits)
