@@ -52,7 +52,11 @@ class LatticeRecipe:
     @property
     def family(self) -> tuple[object, ...]:
         """What recipes at different depths can have in common."""
-        return self.shape.kind, self.word[: len(set(self.word))], self.merged
+        return self.shape.kind, self.word[: len(set(self.word))]
+
+    @property
+    def is_cyclic(self) -> bool:
+        return self.word[len(set(self.word)) :] == self.word[: -len(set(self.word))]
 
     @property
     def _passes(self) -> list[range]:

@@ -16,7 +16,7 @@ from tncompile.circuits.circuit import Circuit
 from tncompile.tensors.matrices import Array, transfer_matrices
 from tncompile.tensors.pauli_cloud import Layer, PauliCloud, precision, transfer_layers
 
-SAMPLE, ROUGHER = 8, 12
+SAMPLE, ROUGHER = 10, 10
 
 
 class Echoes(NamedTuple):
@@ -56,8 +56,8 @@ def echoes(target: Circuit, circuit: Circuit, threshold: float, midway: bool) ->
     """Strings below `threshold` are dropped on the way.
 
     With `midway`, W is moved to the middle of the time, as V₁U₁†·U₂†V₂. That has the same f, and
-    strings spread for only half as long. Of many sites, only a sample is taken at this threshold.
-    It shows by what factor a rough one is off on all.
+    strings spread for only half as long. Many sites are taken at a rough threshold. With `midway`,
+    a sample at this one then shows by what factor that is off.
     """
     (early, late), inverse = _halves(circuit), target.inverse()
     parts = (late, inverse, early) if midway else (circuit, inverse)
@@ -69,6 +69,8 @@ def echoes(target: Circuit, circuit: Circuit, threshold: float, midway: bool) ->
     if circuit.sites <= 2 * SAMPLE:
         return Echoes(*on(range(circuit.sites), threshold))
     rough = on(range(circuit.sites), ROUGHER * threshold)
+    if not midway:
+        return Echoes(*rough)
     # Each site of the sample stands for an equal share of f.
     order = np.argsort(rough[1])
     totals = np.cumsum(rough[1, order] + 1e-300)

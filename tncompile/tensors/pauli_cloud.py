@@ -6,6 +6,7 @@ import numpy as np
 
 from tncompile.tensors.matrices import Array
 
+MAX_STRINGS = 200_000  # past which the threshold rises
 SLOTS = 32  # sites that a string can span: it is one 64-bit word, with two bits for each
 # For each site that a layer acts on: the block's sites, and its 16 × 16 Pauli transfer matrix.
 Layer = Mapping[int, tuple[int, int, Array]]
@@ -70,6 +71,7 @@ class PauliCloud:
             blocks = {layer[site][0]: layer[site] for site in self.shifts if site in layer}
             for block in blocks.values():
                 self._apply(*block)
+                self._threshold *= 1.2 if len(self.keys) > MAX_STRINGS else 1
             present = int(np.bitwise_or.reduce(self.keys))
             self.shifts = {site: it for site, it in self.shifts.items() if present >> it & 3}
 

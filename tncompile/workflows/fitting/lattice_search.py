@@ -22,6 +22,7 @@ from tncompile.workflows.fitting.fit import Fit, cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 
 PATCH_SITES, WHOLE_SITES = 12, 20  # up to the second, starts are raced on the lattice itself
+SPARSE_PATCH_SITES = 18  # where sites have three neighbours or fewer
 PATTERN_SIDE, STAND_IN_SIDE = 6, 8  # a uniform grid's distinct gates, and where they are fitted
 MAX_SECONDS_PER_SITE = 0.06  # nominal, for one iteration
 MAX_PASSES = 8
@@ -59,7 +60,8 @@ class LatticeSearch:
         stand_in = self._pattern and lattice.folded(STAND_IN_SIDE, STAND_IN_SIDE)
         self._whole = target.on(stand_in or lattice)
         small = lattice.sites <= WHOLE_SITES
-        self._patch = target.on(lattice if small else lattice.hardest_window(PATCH_SITES))
+        patch_sites = PATCH_SITES if len(lattice.colours) > 3 else SPARSE_PATCH_SITES
+        self._patch = target.on(lattice if small else lattice.hardest_window(patch_sites))
         # Costs on the lattice over those on the patch and on the stand-in, until they are measured.
         self._scale = lattice.load() / load if (load := self._patch.system.load()) else 1.0
         self._weight = _inner_sites(lattice) / _inner_sites(self._whole.system)
@@ -92,16 +94,14 @@ class LatticeSearch:
         return least * len(self._lattice.edges) / len(patch.edges) / self._hope
 
     def _affordable(self, depth: int) -> list[LatticeRecipe]:
-        job, whole = self._job, self._whole.system
+        job, whole, lean = self._job, self._whole.system, []
         recipes = lattice_recipes(self._lattice, depth, job.options.gate, job.conserving)
-        lean = [
-            replace(it, lean=True) for it in recipes if it.merged and rotations(self._lattice) == 1
-        ]
-        for choices in [lean or recipes] if self._is_formula else [recipes, lean]:
-            limit = MAX_SECONDS_PER_SITE * whole.sites
-            if found := [it for it in choices if self._seconds(it, whole) <= limit]:
-                return found
-        return []
+        if rotations(self._lattice) == 1:
+            lean = [replace(it, lean=True) for it in recipes if it.merged]
+            lean += [replace(it, merged=False) for it in lean if it.is_cyclic]
+        choices = (lean or recipes) if self._is_formula else recipes + lean
+        limit = MAX_SECONDS_PER_SITE * whole.sites
+        return [it for it in choices if self._seconds(it, whole) <= limit]
 
     def _enter(self, recipe: LatticeRecipe, target: LatticeTarget, expected: float) -> _Entrant:
         lattice = target.system
@@ -143,14 +143,17 @@ class LatticeSearch:
         if depth not in self._leaders:
             recipes = self._recipes[depth]
             proven = [it for it in recipes if it.family in self._families]
-            dearest = max(self._seconds(it, self._patch.system) for it in recipes)
-            entered = (proven or recipes)[
-                :: math.ceil(len(proven or recipes) * dearest / HEAT_SECONDS)
-            ]
-            field = self._heat(entered, depth, self._hope * aim)
+            lean, full = ([it for it in proven or recipes if it.lean == x] for x in (True, False))
+            field = self._heat(lean, depth, self._hope * aim)
+            # Full blocks are much dearer, so they wait until lean ones fall short.
+            if full and not (field and self._scale * field[0].fit.cost * HOPE < aim < math.inf):
+                dearest = max(self._seconds(it, self._patch.system) for it in full)
+                entered = full[:: math.ceil(len(full) * dearest / HEAT_SECONDS)]
+                field += self._heat(entered, depth, self._hope * aim)
+                field.sort(key=lambda it: it.fit.cost)
             self._leaders[depth] = leader = field[0]
             if len(leader.recipe.word) >= 2 * len(self._lattice.colours) - 1 and not proven:
-                self._families = [it.recipe.family for it in field[:FAMILIES]]
+                self._families = [*dict.fromkeys(it.recipe.family for it in field)][:FAMILIES]
         return self._scale * self._leaders[depth].fit.cost
 
     def _explore(self, depth: int, aim: float) -> None:
@@ -186,7 +189,7 @@ class LatticeSearch:
             if whole is not self._lattice and 1e-9 < candidate.certificate.measured < 0.5:
                 cost = cost_of(candidate.certificate.measured)
                 self._weight = cost / max(entrant.fit.cost, 1e-13)
-        if self._patch is not self._whole and 1e-12 < on_patch < 0.1 and reason == "converged":
+        if self._patch is not self._whole and 1e-12 < on_patch < 0.1 and not job.budget.stopped:
             self._scale, self._hope = cost / on_patch, math.sqrt(HOPE)
         return candidate if candidate and candidate.depth <= depth else None
 
