@@ -22,7 +22,8 @@ FINEST = 2.0**-22
 MAX_SITE_COST = 0.005  # a worse circuit is measured as finely as one with this f for each site
 LEAST_DOUBT, LOOP_DOUBT = 0.02, 0.3  # shares of f, and of what its loops add
 CONVERGED, LOOSEST = 0.06, 0.3  # an uncertainty's share of f: aimed at, and ever reported
-FINE_SIDE, COARSE_SIDE = 8, 6  # of the grids that a uniform one is folded to
+# The grids that a uniform one is folded to. Export widens a fit's border of two sites to three.
+SIDE = 8
 ECHO = "Pauli propagation"
 ECHO_RATIO, LOCAL_RATIO = 0.004, 0.006  # thresholds over a site's angle: for f, and for its spread
 ECHO_MARGIN = 1.5  # an uncertainty over the methods' disagreement
@@ -107,27 +108,27 @@ class LatticeJudge:
         grid = self._lattice.grid
         return grid.shortened(circuit, part.grid) if grid and part and part.grid else None
 
-    def _parts(self, circuit: Circuit, side: int) -> list[tuple[int, Lattice, Circuit]]:
+    def _parts(self, circuit: Circuit) -> list[tuple[int, Lattice, Circuit]]:
         """Lattices whose weighted sum stands for the whole.
 
         What two more rows or columns add to a small grid, they add to a large one that repeats.
         """
         lattice, whole, parts = self._lattice, [(1, self._lattice, circuit)], []
-        if not (lattice.grid and lattice.folded(side, side)):
+        if not (lattice.grid and lattice.folded(SIDE, SIDE)):
             return whole
         shape = np.array(lattice.grid.sites.shape)
-        cells = (shape - lattice.grid.smaller(side, side).sites.shape) // 2
+        cells = (shape - lattice.grid.smaller(SIDE, SIDE).sites.shape) // 2
         steps = ([(0, 1 - count), (2, count)] for count in cells.tolist())
         for (rows, weight), (columns, other) in product(*steps):
             if weight * other:
-                part = lattice.folded(side + rows, side + columns)
+                part = lattice.folded(SIDE + rows, SIDE + columns)
                 if not (part and (short := self._shortened(circuit, part))):
                     return whole
                 parts.append((weight * other, part, short))
         return parts if sum(it[1].sites for it in parts) < lattice.sites else whole
 
-    def _read(self, circuit: Circuit, tolerance: float, side: int) -> _Reading:
-        parts = self._parts(circuit, side)
+    def _read(self, circuit: Circuit, tolerance: float) -> _Reading:
+        parts = self._parts(circuit)
         readings = np.array([self._read_part(part, short, tolerance) for _, part, short in parts])
         total = _Reading(*(np.array([it[0] for it in parts]) @ readings).tolist())
         return total._replace(discarded=abs(total.discarded), unrest=float(readings[:, -1].max()))
@@ -139,8 +140,8 @@ class LatticeJudge:
         """A coarse reading, or a coarser one if the bonds are too large even for that."""
         for factor in 1, COARSER:
             with suppress(TooLargeError):
-                return factor * tolerance, self._read(circuit, factor * tolerance, COARSE_SIDE)
-        return COARSER**2 * tolerance, self._read(circuit, COARSER**2 * tolerance, COARSE_SIDE)
+                return factor * tolerance, self._read(circuit, factor * tolerance)
+        return COARSER**2 * tolerance, self._read(circuit, COARSER**2 * tolerance)
 
     def _converged(
         self, circuit: Circuit, expected: float, rounding: float
@@ -154,14 +155,13 @@ class LatticeJudge:
         finer = tolerance / COARSER
         with suppress(TooLargeError):
             while finer < tolerance:
-                side = FINE_SIDE if reading.cost < 1 else COARSE_SIDE
-                last, reading, tolerance = reading, self._read(circuit, finer, side), finer
+                last, reading, tolerance = reading, self._read(circuit, finer), finer
                 change, wanted = abs(reading.cost - last.cost), needed(reading.cost)
                 steady = change <= CONVERGED / 2 * reading.cost + rounding
                 if (steady and tolerance <= 2 * wanted) or tolerance < wanted / COARSER:
                     break
                 finer = max(min(tolerance / 2, wanted), tolerance / 16, FINEST)
-        return tolerance, reading, last or self._read(circuit, COARSER * tolerance, COARSE_SIDE)
+        return tolerance, reading, last or self._read(circuit, COARSER * tolerance)
 
     def certify(self, circuit: Circuit, expected_error: float) -> LatticeCertificate:
         """Measure with ever larger bonds, until that changes little."""
@@ -185,7 +185,8 @@ class LatticeJudge:
 
     def _echoes(self, circuit: Circuit, cost: float, ratio: float, midway: bool) -> Echoes:
         """On a grid that repeats, those of a small one's sites serve for all."""
-        lattice, small = self._lattice, self._lattice.folded(FINE_SIDE + 2, FINE_SIDE + 2)
+        side = SIDE + 2 * midway
+        lattice, small = self._lattice, self._lattice.folded(side, side)
         images = np.arange(lattice.sites)
         threshold = max(ratio * math.sqrt(min(cost / lattice.sites, 0.01)), 1e-9)
         tolerance = COARSER * lattice_tolerance(cost)

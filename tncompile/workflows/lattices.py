@@ -16,7 +16,7 @@ from tncompile.circuits.slicing import one_slice
 from tncompile.errors import InputError, TooLargeError
 from tncompile.hamiltonians.chain import Chain
 from tncompile.options import DEFAULT_ERROR, Options
-from tncompile.risks.on_lattice import FINE_SIDE, LatticeJudge, lattice_tolerance
+from tncompile.risks.on_lattice import SIDE, LatticeJudge, lattice_tolerance
 from tncompile.targets.forecast import HOPELESS, Forecast
 from tncompile.targets.lattice_target import COPIES, LatticeTarget
 from tncompile.targets.states import MAX_VECTOR_QUBITS
@@ -116,9 +116,7 @@ def _probe(patch: Lattice) -> Circuit:
 def _forecast(lattice: Lattice, error: float) -> Forecast:
     patch = lattice.hardest_window(PROBE_SITES)
     sites = (
-        lattice.sites
-        if lattice.folded(FINE_SIDE, FINE_SIDE) is None
-        else min(lattice.sites, FOLDED_SITES)
+        lattice.sites if lattice.folded(SIDE, SIDE) is None else min(lattice.sites, FOLDED_SITES)
     )
     tolerance = lattice_tolerance(error) * math.sqrt(patch.sites / lattice.sites)
     circuit = _probe(patch)
