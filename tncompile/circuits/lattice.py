@@ -69,8 +69,7 @@ class Lattice(Network):
         """A compact patch around the site with the strongest couplings."""
         if sites >= self.sites:
             return self
-        loads = self._site_loads()
-        around = loads.copy()
+        around = self._site_loads()
         for _ in range(2):
             around += [around[own].sum() / 2 for own in self.neighbours]
         chosen, pull = list[int](), {int(around.argmax()): 0.0}

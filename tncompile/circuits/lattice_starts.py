@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import product
 
 import numpy as np
@@ -16,7 +15,7 @@ from tncompile.circuits.routing import COLOURS, Routing
 from tncompile.circuits.sweeps import Group
 from tncompile.circuits.template import Operation, Template
 from tncompile.circuits.weyl import decompose
-from tncompile.tensors.matrices import PAULIS, Array
+from tncompile.tensors.matrices import Array, pauli_matrix
 
 SPREADS = (0.4, 1.0, 2.0)  # of the random weights, beside their mean
 
@@ -116,7 +115,7 @@ class LatticeRecipe:
                 # Only with one factor for both do XX and YY conserve number.
                 hops = self.shape.conserving and "Z" not in letters
                 key = visit, sites, len(set(letters)) if hops else letters
-                matrix = reduce(np.kron, (PAULIS["IXYZ".index(it)] for it in letters))
+                matrix = pauli_matrix(letters)
                 weights = [(numbers.setdefault(key, len(numbers)), float(angles[term]))]
                 operations.append(Operation(sites, matrix, weights))
         return Template.of(lattice.sites, operations, np.ones(len(numbers)))

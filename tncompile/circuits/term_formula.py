@@ -2,14 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import reduce
-
-import numpy as np
 
 from tncompile.circuits.formulas import Scheme
 from tncompile.circuits.template import Operation, Template
 from tncompile.hamiltonians.pauli_sum import PauliString
-from tncompile.tensors.matrices import PAULIS, Array, evolve
+from tncompile.tensors.matrices import Array, evolve, pauli_matrix
 
 
 def commuting_groups(strings: Sequence[PauliString]) -> list[list[PauliString]]:
@@ -44,9 +41,7 @@ def term_formula(
     parameter = {string: index for index, string in enumerate(unknown)}
     groups = commuting_groups([*parameter, *(it for it in known if it and it not in parameter)])
     matrices = {
-        string: reduce(np.kron, (PAULIS["IXYZ".index(letter)] for _, letter in string))
-        for group in groups
-        for string in group
+        string: pauli_matrix(letter for _, letter in string) for group in groups for string in group
     }
     operations, parity = [], 0
     for group, weight in scheme.stages(len(groups), steps):

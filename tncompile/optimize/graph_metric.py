@@ -12,7 +12,7 @@ import scipy.sparse
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.tensors.matrices import Array, transfer_matrices
-from tncompile.tensors.pauli_cloud import PauliCloud, precision, transfer_layers
+from tncompile.tensors.pauli_cloud import PauliCloud, transfer_layers
 
 THRESHOLD = 0.03
 
@@ -20,9 +20,8 @@ THRESHOLD = 0.03
 def _carried(circuit: Circuit, generators: Array, owners: Array) -> Any:
     """A sparse matrix, with a row for each string and a column for each generator."""
     transfers, middle = transfer_matrices(circuit.blocks), (circuit.layers - 1) // 2
-    transfers = transfers.astype(precision(THRESHOLD))
     forward, backward = (
-        transfer_layers(circuit.pairs, it, circuit.layer_indices)
+        transfer_layers(circuit.pairs, it, circuit.layer_indices, THRESHOLD)
         for it in (transfers, transfers.mT)
     )
     codes = np.random.default_rng(0).integers(2**63, size=(circuit.sites, 4), dtype=np.uint64)

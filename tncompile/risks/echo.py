@@ -14,7 +14,7 @@ import numpy as np
 
 from tncompile.circuits.circuit import Circuit
 from tncompile.tensors.matrices import Array, transfer_matrices
-from tncompile.tensors.pauli_cloud import Layer, PauliCloud, precision, transfer_layers
+from tncompile.tensors.pauli_cloud import Layer, PauliCloud, transfer_layers
 
 SAMPLE, ROUGHER = 10, 10
 
@@ -28,8 +28,8 @@ class Echoes(NamedTuple):
 
 
 def _layers(circuit: Circuit, threshold: float) -> list[Layer]:
-    transfers: Array = transfer_matrices(circuit.blocks).astype(precision(threshold))
-    return transfer_layers(circuit.pairs, transfers, circuit.layer_indices)
+    transfers = transfer_matrices(circuit.blocks)
+    return transfer_layers(circuit.pairs, transfers, circuit.layer_indices, threshold)
 
 
 def _echo(site: int, layers: list[Layer], threshold: float) -> tuple[float, float, float]:

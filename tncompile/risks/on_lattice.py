@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tncompile.angles import error_of
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.lattice import Lattice
 from tncompile.engines.pepo_overlap import LogOverlap, log_overlap, shortest_loops
@@ -39,6 +40,9 @@ def lattice_tolerance(cost: float) -> float:
     return max(2.0 ** math.floor(math.log2(FINE_RATIO * math.sqrt(max(cost, 1e-20)))), FINEST)
 
 
+_Parts = list[tuple[int, Lattice, Circuit]]  # each with its weight
+
+
 class _Reading(NamedTuple):
     """f, the part of it that loops add, the phase, and how far truncation left it off at most."""
 
@@ -67,7 +71,7 @@ class LatticeCertificate(Certificate):
 
     @property
     def checks(self) -> dict[str, float]:
-        return {name: abs(math.expm1(-max(cost, 0))) for name, cost in self.costs.items()}
+        return {name: error_of(max(cost, 0)) for name, cost in self.costs.items()}
 
     @property
     def cost(self) -> float:
@@ -76,7 +80,7 @@ class LatticeCertificate(Certificate):
     def doubted(self, doubt: float) -> LatticeCertificate:
         """With f uncertain by so much. The error moves further when f falls than when it rises."""
         uncertainty = math.exp(min(doubt - self.cost, 0)) - math.exp(-self.cost)
-        rise = math.exp(-self.cost) * -math.expm1(-doubt)
+        rise = math.exp(-self.cost) * error_of(doubt)
         return replace(self, uncertainty=max(uncertainty, rise), doubt=doubt)
 
 
@@ -108,7 +112,7 @@ class LatticeJudge:
         grid = self._lattice.grid
         return grid.shortened(circuit, part.grid) if grid and part and part.grid else None
 
-    def _parts(self, circuit: Circuit) -> list[tuple[int, Lattice, Circuit]]:
+    def _parts(self, circuit: Circuit) -> _Parts:
         """Lattices whose weighted sum stands for the whole.
 
         What two more rows or columns add to a small grid, they add to a large one that repeats.
@@ -127,8 +131,7 @@ class LatticeJudge:
                 parts.append((weight * other, part, short))
         return parts if sum(it[1].sites for it in parts) < lattice.sites else whole
 
-    def _read(self, circuit: Circuit, tolerance: float) -> _Reading:
-        parts = self._parts(circuit)
+    def _read(self, parts: _Parts, tolerance: float) -> _Reading:
         readings = np.array([self._read_part(part, short, tolerance) for _, part, short in parts])
         total = _Reading(*(np.array([it[0] for it in parts]) @ readings).tolist())
         return total._replace(discarded=abs(total.discarded), unrest=float(readings[:, -1].max()))
@@ -136,12 +139,12 @@ class LatticeJudge:
     def prepare(self, error: float) -> None:
         """Networks are built when they are first needed."""
 
-    def _first(self, circuit: Circuit, tolerance: float) -> tuple[float, _Reading]:
+    def _first(self, parts: _Parts, tolerance: float) -> tuple[float, _Reading]:
         """A coarse reading, or a coarser one if the bonds are too large even for that."""
         for factor in 1, COARSER:
             with suppress(TooLargeError):
-                return factor * tolerance, self._read(circuit, factor * tolerance)
-        return COARSER**2 * tolerance, self._read(circuit, COARSER**2 * tolerance)
+                return factor * tolerance, self._read(parts, factor * tolerance)
+        return COARSER**2 * tolerance, self._read(parts, COARSER**2 * tolerance)
 
     def _converged(
         self, circuit: Circuit, expected: float, rounding: float
@@ -151,17 +154,18 @@ class LatticeJudge:
         def needed(cost: float) -> float:
             return lattice_tolerance(min(cost, MAX_SITE_COST * circuit.sites))
 
-        (tolerance, reading), last = self._first(circuit, COARSER * needed(expected)), None
+        parts = self._parts(circuit)
+        (tolerance, reading), last = self._first(parts, COARSER * needed(expected)), None
         finer = tolerance / COARSER
         with suppress(TooLargeError):
             while finer < tolerance:
-                last, reading, tolerance = reading, self._read(circuit, finer), finer
+                last, reading, tolerance = reading, self._read(parts, finer), finer
                 change, wanted = abs(reading.cost - last.cost), needed(reading.cost)
                 steady = change <= CONVERGED / 2 * reading.cost + rounding
                 if (steady and tolerance <= 2 * wanted) or tolerance < wanted / COARSER:
                     break
                 finer = max(min(tolerance / 2, wanted), tolerance / 16, FINEST)
-        return tolerance, reading, last or self._read(circuit, COARSER * tolerance)
+        return tolerance, reading, last or self._read(parts, COARSER * tolerance)
 
     def certify(self, circuit: Circuit, expected_error: float) -> LatticeCertificate:
         """Measure with ever larger bonds, until that changes little."""
@@ -175,7 +179,7 @@ class LatticeJudge:
             "with smaller bonds": last.cost,
             "without loops": reading.cost - reading.loops,
         }
-        found = LatticeCertificate(abs(math.expm1(-cost)), 0, reading.phase, costs, doubt)
+        found = LatticeCertificate(error_of(cost), 0, reading.phase, costs, doubt)
         if tolerance > 4 * lattice_tolerance(cost) or cost < doubt < 100 * EXACT_FLOOR:
             # Too small an error for these bonds. Truncation adds to it as an angle, at most.
             angle = 2 * math.sqrt(reading.discarded) + tolerance * (tolerance > FINEST)
@@ -235,6 +239,6 @@ class LatticeJudge:
             risk, spread, scale = certificate.measured * 5 / 6, certificate.measured / 6, 1.0
         else:
             scale = cost / float(found.costs.sum())
-            risk = -math.expm1(-scale * float(found.product_costs.sum()))
+            risk = error_of(scale * float(found.product_costs.sum()))
             spread = (certificate.measured - risk) / 2
         return Risks(risk, certificate.uncertainty + spread, 2 / 3 * scale * found.weights)

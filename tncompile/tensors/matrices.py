@@ -1,7 +1,8 @@
 """Small dense matrices. In a Kronecker product, the first qubit is the most significant."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ def kron(first: Array, second: Array) -> Array:
 
 # Entry 4a + b is PAULIS[a] ⊗ PAULIS[b].
 PAULI_PAIRS = kron(PAULIS[:, None], PAULIS[None, :]).reshape(16, 4, 4)
+
+
+def pauli_matrix(letters: Iterable[str]) -> Array:
+    return reduce(np.kron, (PAULIS["IXYZ".index(it)] for it in letters))
 
 
 def pauli_rows(*labels: str) -> Array:

@@ -14,14 +14,16 @@ _LOW_BITS = np.uint64(0x5555_5555_5555_5555)
 _FIRST, _SECOND = np.divmod(np.arange(16, dtype=np.uint64), 4)
 
 
-def precision(threshold: float) -> type:
+def _precision(threshold: float) -> type:
     """The type of number whose rounding is far below a threshold."""
     return np.float32 if threshold > 3e-6 else np.float64
 
 
-def transfer_layers(pairs: Array, transfers: Array, layers: Iterable[Array]) -> list[Layer]:
+def transfer_layers(
+    pairs: Array, transfers: Array, layers: Iterable[Array], threshold: float
+) -> list[Layer]:
     """`layers` holds the numbers of each one's blocks."""
-    listed = pairs.tolist()
+    listed, transfers = pairs.tolist(), transfers.astype(_precision(threshold))
     return [
         {site: (*listed[k], transfers[k]) for k in layer.tolist() for site in listed[k]}
         for layer in layers
@@ -39,7 +41,7 @@ class PauliCloud:
         """`coefficients` has a row for each string on the one or two `sites`."""
         self.shifts = {site: 2 * slot for slot, site in enumerate(sites[::-1])}
         self.keys = np.flatnonzero(abs(coefficients).max(axis=1) > threshold).astype(np.uint64)
-        self.values: Array = coefficients[self.keys].astype(precision(threshold))
+        self.values: Array = coefficients[self.keys].astype(_precision(threshold))
         self._threshold = threshold
 
     def _apply(self, first: int, second: int, transfer: Array) -> None:

@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from tncompile.angles import cost_of, error_of
 from tncompile.circuits.formulas import Formula
 from tncompile.risks.certificate import rounding_error
 from tncompile.targets.start_target import StartTarget
 from tncompile.workflows.estimates import Ladder, estimates_for
-from tncompile.workflows.fitting.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 
 MAX_RIVALS = 4  # formulas measured after one that will do

@@ -14,7 +14,7 @@ from tncompile.workflows.job import Progress
 from tncompile.workflows.problem import read_problem
 from tncompile.workflows.results.command import command_line
 from tncompile.workflows.results.result import Result
-from tncompile.workflows.series import Series, check_folder, read_series, solve_series
+from tncompile.workflows.series import Series, read_series, series_files, solve_series
 from tncompile.workflows.solve import Solver
 from tncompile.workflows.start import start_to_prepare, state_name
 
@@ -80,7 +80,7 @@ def compile(
         tentative_folder(output if listed else None),
         own_machine(options.max_seconds, catch_interrupt=True, device=options.device) as budget,
     ):
-        outputs = check_folder(output, listed) if listed else [output]
+        outputs = series_files(output, listed) if listed else [output]
         check_outputs([*outputs, report, checkpoint], [target, coupling, state])
         options = placed(target, options)
         problems = (

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from tncompile.angles import cost_of, error_of
 from tncompile.circuits.formulas import EVEN_FIRST, LIE, Formula
 from tncompile.circuits.lattice import Lattice
 from tncompile.circuits.network import Network
@@ -10,7 +11,6 @@ from tncompile.circuits.network_starts import fields_circuit
 from tncompile.circuits.routing import FRAMES, WINDOWS, routing_kinds
 from tncompile.hamiltonians.chain import Chain
 from tncompile.workflows.baseline import Baseline
-from tncompile.workflows.fitting.fit import cost_of, error_of
 from tncompile.workflows.fitting.lattice_search import LatticeSearch
 from tncompile.workflows.fitting.loosen import loosened, shallowest_loosened
 from tncompile.workflows.fitting.search import Search

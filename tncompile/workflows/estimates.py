@@ -118,10 +118,12 @@ class Estimates:
         if isinstance(system, Chain):
             self._on_chain(system, gate, conserving)
         elif system.unitary is None:
-            sample = system.shortened(SAMPLE_SITES + system.sites % PERIOD) or system
             if isinstance(system, Lattice):
-                sample = system.hardest_window(2 * SAMPLE_SITES)
-            rules = routings(sample if isinstance(system, Lattice) else system, conserving)
+                sample: Network = system.hardest_window(2 * SAMPLE_SITES)
+                rules = routings(sample, conserving)
+            else:
+                sample = system.shortened(SAMPLE_SITES + system.sites % PERIOD) or system
+                rules = routings(system, conserving)
             self.ladders = _ladders(sample, rules, gate, system.sites / sample.sites)
             window = stand_in(system)
             scale = system.load() / window.load() if window.load() else 1.0

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from tncompile.angles import error_of
 from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.circuit import Circuit, fuse, joined
 from tncompile.circuits.disentangle import from_zeros, preparations
@@ -18,7 +19,7 @@ from tncompile.targets.start_target import StartTarget
 from tncompile.tensors.machine import Budget
 from tncompile.tensors.mpo import compress
 from tncompile.tensors.mps import Mps
-from tncompile.workflows.fitting.fit import Fit, error_of
+from tncompile.workflows.fitting.fit import Fit
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.rewrite import on_edges
 from tncompile.workflows.start import Start, zeros

@@ -59,11 +59,10 @@ class Series(Sequence[Result], Report):
         write_files(texts)
 
 
-def check_folder(folder: FilePath | None, times: Sequence[float]) -> list[FilePath]:
-    """The files that a series would write, in a folder that is made for them."""
+def series_files(folder: FilePath | None, times: Sequence[float]) -> list[FilePath]:
+    """The files that a series would write."""
     if folder is None:
         return []
-    make_folder(folder)
     return [_file(folder, time) for time in times]
 
 

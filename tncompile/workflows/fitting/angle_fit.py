@@ -9,6 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tncompile.angles import error_of
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.network import PERIOD, Network
 from tncompile.circuits.routing import Routing, pass_angles
@@ -18,7 +19,6 @@ from tncompile.optimize.descent import Descent
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
 from tncompile.tensors.matrices import Array
-from tncompile.workflows.fitting.fit import error_of
 from tncompile.workflows.job import Job
 
 NARROWEST, WIDEST, MOST_SITES = 10, 12, 16  # of a window, and of a network without any

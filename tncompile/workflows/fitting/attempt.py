@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass, replace
 
+from tncompile.angles import cost_of, error_of
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.network import Network
 from tncompile.circuits.starts import Shape
 from tncompile.targets.start_target import StartTarget
 from tncompile.targets.state_target import StateTarget
 from tncompile.workflows.fitting.carry import SCREENING_ITERATIONS, SHORT_MARGIN, Carrier
-from tncompile.workflows.fitting.fit import LEAST_ERROR, Fit, cost_for, cost_of, error_of
+from tncompile.workflows.fitting.fit import LEAST_ERROR, Fit, cost_for
 from tncompile.workflows.fitting.race import Entrant, Lead, Race
 from tncompile.workflows.fitting.rehearsal import LONG_SITES, SHORT_SITES, Rehearsal
 from tncompile.workflows.job import Candidate, Job

@@ -7,6 +7,7 @@ certified at full size.
 
 import math
 
+from tncompile.angles import cost_of, error_of
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.framed import Framed
 from tncompile.circuits.starts import Recipe
@@ -14,7 +15,7 @@ from tncompile.engines.vectors import VectorEngine
 from tncompile.targets.target import Target
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
-from tncompile.workflows.fitting.fit import MAX_ITERATIONS, Fit, Training, cost_of, error_of
+from tncompile.workflows.fitting.fit import MAX_ITERATIONS, Fit, Training
 from tncompile.workflows.fitting.race import Entrant
 from tncompile.workflows.fitting.rehearsal import (
     MAX_SECONDS_PER_SITE,

@@ -42,15 +42,6 @@ Point = Ansatz | Template | Framed
 Training = Target | StateTarget | VectorTarget | LatticeTarget
 
 
-def cost_of(error: float) -> float:
-    """f = −log(1 − error). Unlike the error, it adds up along the chain."""
-    return -math.log1p(-error) if error < 1 else math.inf
-
-
-def error_of(cost: float) -> float:
-    return max(-math.expm1(-cost), 0.0)
-
-
 def cost_for(target: Training, point: Point, error: float) -> Cost:
     """The cost of circuits wired like this one, good enough to fit at this error."""
     circuit = point.circuit

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tncompile.angles import cost_of, error_of
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.circuit import Circuit
 from tncompile.circuits.lattice import Lattice
@@ -18,7 +19,7 @@ from tncompile.circuits.template import Template
 from tncompile.engines.lattice import LatticeEngine
 from tncompile.targets.lattice_target import LatticeTarget
 from tncompile.tensors.machine import NOMINAL_RATE
-from tncompile.workflows.fitting.fit import Fit, cost_of, error_of
+from tncompile.workflows.fitting.fit import Fit
 from tncompile.workflows.job import Candidate, Job
 
 PATCH_SITES, WHOLE_SITES = 12, 20  # up to the second, starts are raced on the lattice itself

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tncompile.angles import cost_of, error_of
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import freed
 from tncompile.circuits.weyl import simplify
@@ -10,7 +11,7 @@ from tncompile.engines.vectors import VectorEngine
 from tncompile.targets.vector_target import VectorTarget
 from tncompile.tensors.machine import NOMINAL_RATE
 from tncompile.workflows.fitting.angle_fit import Tuned
-from tncompile.workflows.fitting.fit import Fit, cost_of, error_of
+from tncompile.workflows.fitting.fit import Fit
 from tncompile.workflows.job import Candidate, Job
 
 SECONDS, LEAST_ITERATIONS, MOST_ITERATIONS = 40, 100, 600  # nominal, for one fit

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from tncompile.angles import cost_of, error_of
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
 from tncompile.tensors.matrices import Array, dagger, pauli_traces
 from tncompile.workflows.fitting.attempt import AIM, Attempts, Fitted
-from tncompile.workflows.fitting.fit import Fit, cost_of, error_of, inverse_metric
+from tncompile.workflows.fitting.fit import Fit, inverse_metric
 from tncompile.workflows.job import Job
 
 MAX_ROUNDS, MAX_FAILURES = 12, 3

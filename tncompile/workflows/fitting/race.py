@@ -7,11 +7,12 @@ from itertools import islice, zip_longest
 
 import numpy as np
 
+from tncompile.angles import error_of
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.network import Network, System
 from tncompile.circuits.starts import Recipe, Shape, formula_recipes
-from tncompile.workflows.fitting.fit import Fit, cost_for, error_of
+from tncompile.workflows.fitting.fit import Fit, cost_for
 from tncompile.workflows.fitting.rehearsal import Rehearsal
 from tncompile.workflows.job import Job
 

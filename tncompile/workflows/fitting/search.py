@@ -2,8 +2,8 @@
 
 import math
 
+from tncompile.angles import cost_of
 from tncompile.workflows.fitting.attempt import Attempts, Fitted
-from tncompile.workflows.fitting.fit import cost_of
 from tncompile.workflows.fitting.prune import prune
 from tncompile.workflows.fitting.rehearsal import MAX_DEPTH
 from tncompile.workflows.job import Candidate, Job

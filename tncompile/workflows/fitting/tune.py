@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from tncompile.angles import cost_of, error_of
 from tncompile.circuits.formulas import STRANG
 from tncompile.circuits.network import Network
 from tncompile.circuits.routing import Routing, whole_routings
 from tncompile.circuits.weyl import native_depth
 from tncompile.tensors.matrices import Array
 from tncompile.workflows.fitting.angle_fit import AngleFitter, Tuned
-from tncompile.workflows.fitting.fit import cost_of, error_of
 from tncompile.workflows.job import Candidate, Job
 
 MAX_PASSES = 100

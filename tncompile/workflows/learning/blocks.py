@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from tncompile.angles import cost_of
 from tncompile.errors import TooLargeError
 from tncompile.hamiltonians.chain import Chain
 from tncompile.options import DEFAULT_ERROR
 from tncompile.workflows.fitting.attempt import Attempts, Fitted
-from tncompile.workflows.fitting.fit import LEAST_ERROR, cost_of
+from tncompile.workflows.fitting.fit import LEAST_ERROR
 from tncompile.workflows.fitting.prune import prune
 from tncompile.workflows.fitting.rehearsal import MAX_DEPTH
 from tncompile.workflows.job import Job

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tncompile.angles import error_of
 from tncompile.circuits.diagonal_form import diagonal_form, diagonal_starts, power
 from tncompile.circuits.template import Template
 from tncompile.errors import InputError, TooLargeError
@@ -18,7 +19,7 @@ from tncompile.options import Options, evolution_time, real, whole
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import Budget, own_machine
 from tncompile.workflows.baseline import Baseline
-from tncompile.workflows.fitting.fit import LEAST_ERROR, Fit, error_of
+from tncompile.workflows.fitting.fit import LEAST_ERROR, Fit
 from tncompile.workflows.job import Job, Progress
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.results.command import command_line

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from tncompile.angles import error_of
 from tncompile.circuits.formulas import BLANES_MOAN_4, STRANG, Scheme
 from tncompile.circuits.template import Template
 from tncompile.circuits.term_formula import term_formula
@@ -21,7 +22,7 @@ from tncompile.hamiltonians.pauli_sum import PauliString, label
 from tncompile.targets.state_target import StateTarget
 from tncompile.targets.states import States
 from tncompile.tensors.matrices import Array
-from tncompile.workflows.fitting.fit import Fit, damping_at, error_of
+from tncompile.workflows.fitting.fit import Fit, damping_at
 from tncompile.workflows.job import Job
 
 MAX_PARAMETERS = 6000

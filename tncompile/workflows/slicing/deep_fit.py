@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from tncompile.angles import error_of
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import freed
 from tncompile.circuits.circuit import Circuit
@@ -12,7 +13,7 @@ from tncompile.engines.choice import circuit_plan, exact_engine
 from tncompile.engines.deep import DeepEngine
 from tncompile.targets.target import Target
 from tncompile.tensors.machine import NOMINAL_RATE
-from tncompile.workflows.fitting.fit import Fit, error_of
+from tncompile.workflows.fitting.fit import Fit
 from tncompile.workflows.job import Job
 
 SECONDS_PER_SITE = 4.0  # nominal, for one polish

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tncompile.angles import cost_of, error_of
 from tncompile.circuits.ansatz import Ansatz
 from tncompile.circuits.blocks import BlockShape
 from tncompile.circuits.framed import Framed
 from tncompile.workflows.fitting.attempt import Attempts, Fitted
-from tncompile.workflows.fitting.fit import Fit, cost_of, error_of
+from tncompile.workflows.fitting.fit import Fit
 from tncompile.workflows.fitting.rehearsal import MAX_SECONDS_PER_SITE
 from tncompile.workflows.job import Job
 from tncompile.workflows.slicing.assembly import Assembly

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from tncompile.angles import as_angle, as_error
+from tncompile.angles import as_angle, as_error, cost_of
 from tncompile.circuits.network import System
 from tncompile.circuits.slicing import is_symmetric, slices
 from tncompile.hamiltonians.chain import Chain
@@ -13,7 +13,6 @@ from tncompile.risks.on_slices import SliceJudge
 from tncompile.targets.target import Target
 from tncompile.workflows.baseline import Baseline
 from tncompile.workflows.contest import best_circuit
-from tncompile.workflows.fitting.fit import cost_of
 from tncompile.workflows.job import Candidate, Job
 from tncompile.workflows.methods import choose_methods
 from tncompile.workflows.rewrite import exported, given_circuit
